@@ -1,0 +1,1 @@
+"""Multi-sensor damage detection on honest splits."""

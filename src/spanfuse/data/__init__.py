@@ -1,0 +1,5 @@
+"""Records, their sources, and the samples cut from them."""
+
+from spanfuse.data.dataset import Array, Dataset, Geometry, Grid, Outline, Source
+
+__all__ = ["Array", "Dataset", "Geometry", "Grid", "Outline", "Source"]

@@ -1,0 +1,188 @@
+"""A table of records, each seen by several named sources."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from spanfuse.errors import InputError
+
+Array = NDArray[Any]
+
+TEXT_COLUMNS = ("id", "label", "group", "split", "surface")
+NUMBER_COLUMNS = ("x", "y", "temperature")
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Where a source took its readings, when that is not at the records."""
+
+    xy: Array  # (readings, 2), in the records' unit
+    surface: Array  # (readings,) of str
+    reach: float  # farther than this from every reading, the source is missing
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One sensor or inspection method: a reading per record, or per point of its own grid."""
+
+    readings: list[Array]  # 1-D float32; empty where missing; of length one for a scalar
+    rates_hz: Array  # (readings,), NaN where unknown
+    scalar: bool = False
+    unit: str = ""
+    grid: Grid | None = None
+
+    @classmethod
+    def waveform(
+        cls,
+        signals: Iterable[ArrayLike | None],
+        rate_hz: ArrayLike | None = None,
+        unit: str = "",
+        grid: Grid | None = None,
+    ) -> Self:
+        """Signals may differ in length and rate; None is a missing one."""
+        readings = [np.asarray(() if signal is None else signal, dtype=np.float32) for signal in signals]
+        rates_hz = np.broadcast_to(np.asarray(rate_hz, dtype=float), len(readings)).copy()
+        return cls(readings, rates_hz, unit=unit, grid=grid)
+
+    @classmethod
+    def of_scalars(cls, values: ArrayLike, unit: str = "", grid: Grid | None = None) -> Self:
+        """NaN is a missing value."""
+        column = np.asarray(values, dtype=np.float32).reshape(-1, 1)
+        readings = [value if known else value[:0] for value, known in zip(column, np.isfinite(column), strict=True)]
+        return cls(readings, np.full(len(readings), np.nan), scalar=True, unit=unit, grid=grid)
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.array([len(reading) for reading in self.readings], dtype=int)
+
+    @property
+    def present(self) -> Array:
+        return self.lengths > 0
+
+    def take(self, rows: Array) -> Self:
+        """The source for these records. One on its own grid keeps every reading."""
+        if self.grid is not None:
+            return self
+        return replace(self, readings=[self.readings[row] for row in rows], rates_hz=self.rates_hz[rows])
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """A bar structure, for drawing."""
+
+    nodes: list[list[float]]  # x along the span, y up, z across; in metres
+    bars: list[list[int]]  # pairs of node indices
+    sensors: dict[str, int]  # source name -> node index
+    damage: dict[str, list[int]]  # label -> indices of its damaged bars
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A known defect on a deck."""
+
+    surface: str
+    label: str
+    points: list[list[float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`records` always has the text and number columns above, empty (NaN) where they do not apply."""
+
+    records: pd.DataFrame
+    sources: dict[str, Source]
+    name: str = "data"
+    simulated: bool = False
+    length_unit: str = ""  # of x and y
+    geometry: Geometry | None = None
+    outlines: list[Outline] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what reading skipped or repaired, in sentences
+    reading: dict[str, Any] = field(default_factory=dict)  # the settings that read it, to read new data alike
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "records", _with_standard_columns(self.records))
+        for name, source in self.sources.items():
+            expected = len(self.records) if source.grid is None else len(source.grid.xy)
+            if len(source.readings) != expected:
+                raise InputError(f'source "{name}" has {len(source.readings)} readings; it needs {expected}.')
+
+    @classmethod
+    def from_arrays(
+        cls,
+        sources: Mapping[str, Any],
+        labels: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        sample_rate: float | Mapping[str, float] | None = None,
+        **columns: ArrayLike,
+    ) -> Self:
+        """Each source is (records, time), a list of signals, or (records,) for a scalar.
+
+        Further keywords are manifest columns, such as `x`, `y` and `split`.
+        """
+        if not sources:
+            raise InputError("a data set needs at least one source.")
+        built = {}
+        for name, values in sources.items():
+            rate_hz = sample_rate.get(name) if isinstance(sample_rate, Mapping) else sample_rate
+            values = list(np.asarray(values)) if isinstance(values, pd.DataFrame | pd.Series) else list(values)
+            dimensions = max(map(np.ndim, values), default=0)
+            if dimensions > 1:
+                raise InputError(f'source "{name}" has too many axes. Give each channel as its own (records, time).')
+            built[name] = Source.waveform(values, rate_hz) if dimensions else Source.of_scalars(values)
+        count = len(next(iter(built.values())).readings)
+        given = {"label": labels, "group": groups, **columns}
+        table = {key: list(values) for key, values in given.items() if values is not None}  # type: ignore[arg-type]
+        for key, values in table.items():
+            if len(values) != count:
+                raise InputError(f"{key} has {len(values)} values for {count} records.")
+        return cls(pd.DataFrame(table, index=range(count)), built)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __repr__(self) -> str:
+        return f"Dataset({self.name!r}: {len(self)} records, {len(self.classes)} classes, sources {list(self.sources)})"
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted(self.records["label"].dropna().unique())
+
+    @property
+    def positioned(self) -> Array:
+        """Which records have a position."""
+        return self.records[["x", "y"]].notna().all(axis=1).to_numpy()
+
+    def take(self, rows: ArrayLike) -> Self:
+        """These records, given as indices or a mask."""
+        rows = np.arange(len(self))[np.asarray(rows)]
+        sources = {name: source.take(rows) for name, source in self.sources.items()}
+        return replace(self, records=self.records.iloc[rows], sources=sources)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any byte of a reading or cell of the records; not with where the files are."""
+        digest = hashlib.sha256(self.records[sorted(self.records)].to_csv(index=False).encode())
+        for name, source in sorted(self.sources.items()):
+            digest.update(repr((name, source.scalar, source.unit)).encode())
+            for array in (source.lengths, np.nan_to_num(source.rates_hz), *source.readings):
+                digest.update(np.ascontiguousarray(array))
+            if source.grid is not None:
+                digest.update(np.ascontiguousarray(source.grid.xy, dtype=float))
+                digest.update(repr((list(map(str, source.grid.surface)), float(source.grid.reach))).encode())
+        return digest.hexdigest()
+
+
+def _with_standard_columns(records: pd.DataFrame) -> pd.DataFrame:
+    records = records.reset_index(drop=True)
+    table = records.reindex(columns=list(dict.fromkeys([*TEXT_COLUMNS, *NUMBER_COLUMNS, *records.columns])))
+    table = table.astype(dict.fromkeys(TEXT_COLUMNS, "str") | dict.fromkeys(NUMBER_COLUMNS, float))
+    table[list(TEXT_COLUMNS)] = table[list(TEXT_COLUMNS)].mask(table[list(TEXT_COLUMNS)] == "")
+    table["id"] = table["id"].fillna(pd.Series(np.arange(1, len(table) + 1)).astype("str"))
+    table["surface"] = table["surface"].fillna(table["group"]).fillna("")
+    return table
