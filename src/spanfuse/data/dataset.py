@@ -141,7 +141,11 @@ class Dataset:
         for key, values in table.items():
             if len(values) != count:
                 raise InputError(f"{key} has {len(values)} values for {count} records.")
-        return cls(pd.DataFrame(table, index=range(count)), built)
+        # As objects, so that the label 1 stays "1" beside a missing one.
+        records = pd.DataFrame(table, index=range(count), dtype=object)
+        for key in table.keys() - TEXT_COLUMNS:
+            records[key] = records[key].infer_objects()
+        return cls(records, built)
 
     def __len__(self) -> int:
         return len(self.records)
