@@ -1,0 +1,75 @@
+"""Networks that map (batch, channels, time) to (batch, classes) logits."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from spanfuse.errors import InputError
+
+MAX_DENSE_WEIGHTS = 100_000_000  # with gradients and Adam's moments, 1.6 GB for each network in training
+
+
+class TengCnn(nn.Module):
+    """Teng et al.: convolution, leaky ReLU, max-pooling 2 with stride 1, convolution 2, leaky ReLU, dense.
+
+    The function is the paper's. Time comes before channels here, which makes each convolution one matrix product.
+    """
+
+    def __init__(self, channels: int, length: int, classes: int, width: int = 128, kernel: int = 3) -> None:
+        super().__init__()
+        _check_sizes(width=width, kernel=kernel)
+        _check_length(length, shortest=kernel + 2)
+        features = (length - kernel - 1) * 2 * width
+        if features * classes > MAX_DENSE_WEIGHTS:
+            raise InputError(
+                f"windows of {length:,} samples would give Teng's network {features * classes:,} weights in its dense "
+                "layer. Set a shorter data.window (the paper's is 100), or use the compact network."
+            )
+        self.kernel = kernel
+        self.first = nn.Linear(channels * kernel, width)
+        self.second = nn.Linear(2 * width, 2 * width)
+        self.dense = nn.Linear(features, classes)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.first(x.unfold(2, self.kernel, 1).transpose(1, 2).flatten(2))
+        # Pooling commutes with an activation that only rises.
+        x = functional.leaky_relu(torch.maximum(x[:, :-1], x[:, 1:]))
+        x = functional.leaky_relu(self.second(torch.cat([x[:, :-1], x[:, 1:]], dim=2)))
+        return self.dense(x.flatten(1))
+
+
+class CompactCnn(nn.Module):
+    """Three convolutions, then an average over time: few weights, and blind to where in the window a pattern lies."""
+
+    def __init__(self, channels: int, length: int, classes: int, width: int = 32, kernel: int = 7) -> None:
+        super().__init__()
+        _check_sizes(width=width, kernel=kernel)
+        _check_length(length, shortest=8)
+        sizes = [(channels, width, 1), (width, 2 * width, 2), (2 * width, 2 * width, 2)]
+        self.blocks = nn.Sequential(
+            *(
+                nn.Sequential(
+                    nn.Conv1d(before, after, kernel, stride, padding=kernel // 2, bias=False),
+                    nn.BatchNorm1d(after),
+                    nn.ReLU(),
+                )
+                for before, after, stride in sizes
+            )
+        )
+        self.dense = nn.Linear(2 * width, classes)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.dense(self.blocks(x).mean(dim=2))
+
+
+def _check_sizes(**sizes: int) -> None:
+    for name, size in sizes.items():
+        if not isinstance(size, int) or size < 1:
+            raise InputError(f"the network's {name} must be a whole number above zero, not {size!r}.")
+
+
+def _check_length(length: int, shortest: int) -> None:
+    if length < shortest:
+        raise InputError(
+            f"windows of {length} samples are too short for this network. Set data.window to {shortest} or more."
+        )

@@ -1,0 +1,146 @@
+"""Any PyTorch network as a member. PyTorch loads only to fit or predict, and Lightning only to fit."""
+
+import inspect
+import pkgutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from spanfuse.data import Array
+from spanfuse.errors import InputError
+from spanfuse.models.protocol import Task
+from spanfuse.models.scaling import Scaling
+
+if TYPE_CHECKING:
+    from torch import nn
+
+ACCELERATORS = ("auto", "cpu", "cuda", "gpu")
+PREDICTED_AT_ONCE = 2**12  # time steps; the activations then stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class FittedNetwork:
+    architecture: str
+    options: dict[str, Any]
+    length: int  # of the training windows
+    classes: int
+    scaling: Scaling  # per channel
+    weights: dict[str, Array]
+    # step, train_loss, train_accuracy and, given validation data, validation_loss and validation_accuracy
+    curve: dict[str, Array]
+
+    def scores(self, x: Array) -> Array:
+        """(samples, channels, time) -> logits, in single precision, on CUDA if there is one."""
+        import torch
+
+        channels = len(self.scaling.mean)
+        if x.shape[1:] != (channels, self.length):
+            raise InputError(
+                f"the network learnt from windows of {channels} channels × {self.length} samples, and these have "
+                f"{x.shape[1]} × {x.shape[2]}. Use the same data.window as in training."
+            )
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        with torch.random.fork_rng(devices=[]):
+            module = _build(self.architecture, self.options, channels, self.length, self.classes)
+        module.load_state_dict({name: torch.tensor(values) for name, values in self.weights.items()})
+        module.to(device).eval()
+        rows = max(PREDICTED_AT_ONCE // self.length, 1) * (1 if device == "cpu" else 64)
+        with torch.inference_mode():
+            parts = torch.from_numpy(_scaled(self.scaling, x)).split(rows)
+            return torch.cat([module(part.to(device)) for part in parts]).cpu().numpy()
+
+
+@dataclass(frozen=True)
+class Network:
+    # The import path of an nn.Module, built as Module(channels=, length=, classes=, **options).
+    architecture: str = "spanfuse.models.architectures.TengCnn"
+    options: dict[str, Any] = field(default_factory=dict)
+    max_steps: int = 1400
+    batch_size: int = 32
+    learning_rate: float = 1e-3
+    converged_loss: float | None = None  # stop once the training loss is below this; None runs every step
+    mixed_precision: bool = True  # train in bfloat16 where the processor has instructions for it
+    accelerator: str = "auto"
+
+    needs_process: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if self.accelerator not in ACCELERATORS:
+            raise InputError(f'model.accelerator is "{self.accelerator}". Choose from {", ".join(ACCELERATORS)}.')
+        for name in ("max_steps", "batch_size"):
+            if not isinstance(value := getattr(self, name), int) or value < 1:
+                raise InputError(f"model.{name} must be a whole number above zero, not {value!r}.")
+        for name in ("learning_rate", *(["converged_loss"] if self.converged_loss is not None else [])):
+            if not isinstance(value := getattr(self, name), int | float) or not value > 0:
+                raise InputError(f"model.{name} must be a number above zero, not {value!r}.")
+
+    @property
+    def on_gpu(self) -> bool:
+        if self.accelerator == "cpu":
+            return False
+        import torch
+
+        if self.accelerator != "auto" and not torch.cuda.is_available():
+            raise InputError(f"model.accelerator is {self.accelerator}, but PyTorch finds no CUDA device. Use auto.")
+        return torch.cuda.is_available()
+
+    def fit(self, task: Task) -> FittedNetwork:
+        return self.fit_together([task])[0]
+
+    def fit_together(self, tasks: Sequence[Task]) -> list[FittedNetwork]:
+        """Train a network for each task in one loop, for a GPU.
+
+        Each ends as it would alone, except that layers such as dropout then share one stream of random numbers.
+        """
+        import torch
+
+        from spanfuse.models.learner import Learner
+        from spanfuse.models.training import train
+
+        scalings = [Scaling.of(task.x.transpose(0, 2, 1).reshape(-1, task.x.shape[1])) for task in tasks]
+        learners = []
+        with torch.random.fork_rng(devices=[0] if self.on_gpu else []):
+            for task, scaling in zip(tasks, scalings, strict=True):
+                torch.manual_seed(task.seed)
+                module = _build(self.architecture, self.options, task.x.shape[1], task.x.shape[2], task.n_classes)
+                validation = task.validation and (_scaled(scaling, task.validation[0]), task.validation[1])
+                scaled = Task(_scaled(scaling, task.x), task.y, task.seed, validation)
+                learners.append(Learner(module, scaled, self.batch_size, self.max_steps, self.converged_loss))
+            train(learners, self.max_steps, self.learning_rate, self.on_gpu, self.mixed_precision)
+        return [
+            FittedNetwork(
+                self.architecture,
+                dict(self.options),
+                task.x.shape[2],
+                task.n_classes,
+                scaling,
+                learner.weights(),
+                learner.curve(),
+            )
+            for task, scaling, learner in zip(tasks, scalings, learners, strict=True)
+        ]
+
+
+def _scaled(scaling: Scaling, x: Array) -> Array:
+    """Standardise each channel of (samples, channels, time)."""
+    return np.ascontiguousarray(scaling(x.transpose(0, 2, 1)).transpose(0, 2, 1), dtype=np.float32)
+
+
+def _build(architecture: str, options: dict[str, Any], channels: int, length: int, classes: int) -> "nn.Module":
+    from torch import nn
+
+    try:
+        found = pkgutil.resolve_name(architecture)
+    except (AttributeError, ImportError, ValueError) as error:
+        raise InputError(f'model.architecture "{architecture}" cannot be imported: {error}.') from error
+    # Checked before the call, because a saved model chooses both the name and the options.
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        raise InputError(f'model.architecture "{architecture}" is not a subclass of torch.nn.Module.')
+    arguments = {**options, "channels": channels, "length": length, "classes": classes}
+    try:
+        inspect.signature(found).bind(**arguments)
+    except TypeError as error:
+        raise InputError(f"{architecture} must take channels, length, classes and model.options: {error}.") from error
+    return found(**arguments)

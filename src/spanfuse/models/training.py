@@ -1,0 +1,103 @@
+"""The Lightning loop that trains any networks, and leaves the process as it found it."""
+
+import logging
+import signal
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+import pytorch_lightning as lightning
+import torch
+from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+from torch import nn
+
+from spanfuse.models.learner import Learner
+
+
+class Lesson(lightning.LightningModule):
+    """Steps every unfinished network once for each batch. They share no weights, so they do not affect each other."""
+
+    def __init__(self, learners: Sequence[Learner], learning_rate: float, in_bfloat16: bool) -> None:
+        super().__init__()
+        self.learners, self.unfinished = nn.ModuleList(learners), list(learners)
+        self.learning_rate, self.in_bfloat16 = learning_rate, in_bfloat16
+        self.handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters(), lr=self.learning_rate, fused=True)
+
+    def training_step(self, step: int) -> torch.Tensor:
+        with self._precision():
+            return torch.stack([learner.loss() for learner in self.unfinished]).sum()
+
+    def on_train_batch_end(self, outputs: object, step: int, index: int) -> None:
+        with self._precision():
+            for learner in self.unfinished:
+                learner.review(step)
+        self.unfinished = [learner for learner in self.unfinished if not learner.finished]
+        self.trainer.should_stop = not self.unfinished
+
+    def on_train_start(self) -> None:
+        self.restore_signal_handlers()  # Lightning's would turn a request to terminate into a successful exit
+
+    def restore_signal_handlers(self) -> None:
+        if threading.current_thread() is threading.main_thread():
+            for number, handler in self.handlers.items():
+                if handler is not None:
+                    signal.signal(number, handler)
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.in_bfloat16)
+
+
+def train(learners: Sequence[Learner], max_steps: int, learning_rate: float, on_gpu: bool, mixed: bool) -> None:
+    """Train with Adam until every learner has finished."""
+    lesson = Lesson(learners, learning_rate, mixed and has_bfloat16(on_gpu))
+    with _quiet(), _one_fast_thread():
+        trainer = lightning.Trainer(
+            accelerator="cuda" if on_gpu else "cpu",
+            devices=1,
+            max_epochs=1,
+            barebones=True,
+            plugins=[LightningEnvironment()],  # or a cluster's job would be taken for distributed training
+        )
+        try:
+            trainer.fit(lesson, range(1, max_steps + 1))
+        except SystemExit as stop:
+            if isinstance(stop.__context__, KeyboardInterrupt):  # Lightning answers Ctrl-C by exiting
+                raise stop.__context__ from None
+            raise
+        finally:
+            lesson.restore_signal_handlers()
+
+
+def has_bfloat16(on_gpu: bool) -> bool:
+    """Whether the hardware multiplies bfloat16 itself; emulating it is slower than single precision."""
+    if on_gpu:
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}  # new in PyTorch
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    with warnings.catch_warnings(), ExitStack() as restore:
+        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+        for logger in map(logging.getLogger, ("pytorch_lightning", "lightning_fabric")):
+            restore.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.ERROR)
+        yield
+
+
+@contextmanager
+def _one_fast_thread() -> Iterator[None]:
+    """One thread, since the order of a parallel sum changes the weights; and no denormal numbers, which are slow."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
