@@ -20,7 +20,7 @@ def paper(channels, length, classes, width, kernel):
 
 def in_our_layout(first, first_bias, second, second_bias, dense, dense_bias):
     dense = dense.unflatten(1, (len(second), -1))
-    return [first.flatten(1), first_bias, second.mT.flatten(1), second_bias, dense.mT.flatten(1), dense_bias]
+    return [first.flatten(1), first_bias, second[:, :, None], second_bias, dense.mT.flatten(1), dense_bias]
 
 
 @pytest.mark.parametrize("sizes", [(1, 100, 59, 128, 3), (7, 30, 4, 8, 5), (2, 3, 2, 4, 1)])

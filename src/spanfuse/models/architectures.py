@@ -12,7 +12,7 @@ MAX_DENSE_WEIGHTS = 100_000_000  # with gradients and Adam's moments, 1.6 GB for
 class TengCnn(nn.Module):
     """Teng et al.: convolution, leaky ReLU, max-pooling 2 with stride 1, convolution 2, leaky ReLU, dense.
 
-    The function is the paper's. Time comes before channels here, which makes each convolution one matrix product.
+    The function is the paper's. Channels come last in memory, which makes each convolution one matrix product.
     """
 
     def __init__(self, channels: int, length: int, classes: int, width: int = 128, kernel: int = 3) -> None:
@@ -27,15 +27,17 @@ class TengCnn(nn.Module):
             )
         self.kernel = kernel
         self.first = nn.Linear(channels * kernel, width)
-        self.second = nn.Linear(2 * width, 2 * width)
+        self.second = nn.Conv2d(width, 2 * width, (1, 2))
         self.dense = nn.Linear(features, classes)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.first(x.unfold(2, self.kernel, 1).transpose(1, 2).flatten(2))
-        # Pooling commutes with an activation that only rises.
-        x = functional.leaky_relu(torch.maximum(x[:, :-1], x[:, 1:]))
-        x = functional.leaky_relu(self.second(torch.cat([x[:, :-1], x[:, 1:]], dim=2)))
-        return self.dense(x.flatten(1))
+        patches = x.unfold(2, self.kernel, 1).transpose(1, 2).flatten(2)  # (batch, time, channels * kernel)
+        here, change = patches[:, :-1].contiguous(), patches.diff(dim=1)
+        # max(a, b) = a + relu(b - a), and b - a is the convolution of the input's change: far cheaper than pooling.
+        pooled = self.first(here) + functional.linear(change, self.first.weight).relu()
+        x = functional.leaky_relu(pooled)  # it only rises, so it may follow the pooling
+        x = self.second(x[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)  # views; the memory stays channels-last
+        return self.dense(functional.leaky_relu(x).flatten(1))
 
 
 class CompactCnn(nn.Module):

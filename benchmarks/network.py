@@ -1,0 +1,125 @@
+"""Teng's network on the simulated bridge's seven sensors, beside a plain `nn.Conv1d` Lightning loop on all cores."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import resources
+from time import perf_counter
+from timeit import repeat
+
+import numpy as np
+import pytorch_lightning as lightning
+import torch
+from hydra import compose, initialize_config_dir
+from hydra.utils import instantiate
+from joblib import Parallel, cpu_count, delayed
+from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
+
+from spanfuse.data import Array
+from spanfuse.models.network import Network
+from spanfuse.models.protocol import Task
+from spanfuse.models.training import has_bfloat16
+
+WINDOW, CLASSES, WIDTH = 100, 59, 128
+PAPER_STEPS, SHORT_STEPS = 1400, 200
+CONVERGED_LOSS = 0.05
+
+Sensor = tuple[Task, Array, Array]  # what it learns from, then its test windows and their labels
+
+
+class Plain(lightning.LightningModule):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Conv1d(1, WIDTH, 3),
+            nn.LeakyReLU(),
+            nn.MaxPool1d(2, stride=1),
+            nn.Conv1d(WIDTH, 2 * WIDTH, 2),
+            nn.LeakyReLU(),
+            nn.Flatten(),
+            nn.Linear(2 * WIDTH * (WINDOW - 4), CLASSES),
+        )
+
+    def training_step(self, batch: list[torch.Tensor]) -> torch.Tensor:
+        return nn.functional.cross_entropy(self.layers(batch[0]), batch[1])
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters(), lr=1e-3)
+
+
+def bridge() -> list[Sensor]:
+    with initialize_config_dir(str(resources.files("spanfuse.conf")), version_base=None):
+        data = instantiate(compose(overrides=["+data=bridge", "+seed=0"]).data.simulate, _convert_="all")
+    labels = np.unique(data.records["label"], return_inverse=True)[1]
+    sensors = []
+    for source in data.sources.values():
+        x = np.stack(source.readings).reshape(-1, 1, WINDOW)
+        y, train = (np.repeat(column, len(x) // len(labels)) for column in (labels, data.records["split"] == "train"))
+        sensors.append((Task(x[np.array(train)], y[train]), x[~np.array(train)], y[~train]))
+    return sensors
+
+
+def plain(sensors: Sequence[Sensor], steps: int, batch_size: int) -> tuple[float, float]:
+    """Seconds to train one network after another, and their mean test accuracy."""
+    seconds, accuracies = 0.0, []
+    for task, x, y in sensors:
+        start = perf_counter()
+        torch.manual_seed(task.seed)
+        module, mean, spread = Plain(), task.x.mean(), task.x.std()
+        windows = TensorDataset(torch.tensor((task.x - mean) / spread), torch.tensor(task.y))
+        trainer = lightning.Trainer(accelerator="cpu", max_steps=steps, barebones=True)
+        trainer.fit(module, DataLoader(windows, batch_size, shuffle=True, drop_last=True))
+        seconds += perf_counter() - start
+        with torch.no_grad():
+            accuracies.append(np.mean(module.layers(torch.tensor((x - mean) / spread)).argmax(dim=1).numpy() == y))
+    return seconds, float(np.mean(accuracies))
+
+
+def ours(sensors: Sequence[Sensor], network: Network) -> tuple[float, float]:
+    """The same, with one network on each core."""
+    start = perf_counter()
+    fits = Parallel(n_jobs=-1, batch_size=1)(delayed(network.fit)(task) for task, _, _ in sensors)
+    seconds = perf_counter() - start
+    accuracies = [np.mean(fit.scores(x).argmax(axis=1) == y) for fit, (_, x, y) in zip(fits, sensors, strict=True)]
+    return seconds, float(np.mean(accuracies))
+
+
+def share_of_peak(sensors: int, network: Network, seconds: float) -> float:
+    """Counts the second convolution and the dense layer, forward and backward; the rest is under 2 %."""
+    operations = 3 * 2 * (WINDOW - 4) * 2 * WIDTH * (2 * WIDTH + CLASSES) * network.batch_size * network.max_steps
+    square = torch.randn(2048, 2048).to(torch.bfloat16 if has_bfloat16(on_gpu=False) else torch.float32)
+    peak = 2 * 2048**3 / min(repeat(lambda: square @ square, number=1, repeat=8))
+    print(f"matrix-product peak on {torch.get_num_threads()} threads, {square.dtype}: {peak / 1e9:.0f} GFLOP/s")
+    return sensors * operations / seconds / peak
+
+
+def measure() -> list[tuple[str, str, float, float]]:
+    for name in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", module="pytorch_lightning")
+    sensors, network, beside = bridge(), Network(accelerator="cpu"), "a plain nn.Conv1d Lightning loop"
+    # Neither side is timed while it imports.
+    plain(sensors[:1], 5, 32)
+    ours(sensors[:1] * 2 * cpu_count(), replace(network, max_steps=5))
+
+    rows = []
+    short = replace(network, max_steps=SHORT_STEPS)
+    seconds = ours(sensors, short)[0]
+    print(f"Teng's network at batch 32 reaches {share_of_peak(len(sensors), short, seconds):.0%} of that peak")
+    rows.append((f"Teng's network, 7 sensors, {SHORT_STEPS} steps at batch 32", beside, seconds, plain(sensors, SHORT_STEPS, 32)[0]))
+
+    paper = replace(network, max_steps=PAPER_STEPS, batch_size=16)
+    their_seconds, their_accuracy = plain(sensors, PAPER_STEPS, 16)
+    for work, settings in [
+        (f"Teng's network, 7 sensors, {PAPER_STEPS} steps at batch 16", paper),
+        ("the same, stopping at convergence", replace(paper, converged_loss=CONVERGED_LOSS)),
+    ]:
+        seconds, accuracy = ours(sensors, settings)
+        rows.append((f"{work} (accuracy {accuracy:.3f})", f"{beside} ({their_accuracy:.3f})", seconds, their_seconds))
+    return rows
+
+
+if __name__ == "__main__":
+    print(*measure(), sep="\n")
