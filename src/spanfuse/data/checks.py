@@ -1,0 +1,152 @@
+"""What looks wrong in a data set, or would let a model score well for the wrong reason."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spanfuse.data.dataset import Array, Dataset, Source
+
+NAMED = 8  # items that a sentence lists before it only counts the rest
+# A clipped signal sits on its extreme value at least this often, and this many times more than on the next value.
+CLIPPED_SAMPLES, CLIPPED_RATIO = 5, 4
+
+
+def findings(dataset: Dataset) -> list[str]:
+    """Sentences for the user; none for clean data."""
+    return [*_duplicate_findings(dataset), *_sensor_findings(dataset), *_label_findings(dataset)]
+
+
+def duplicates(dataset: Dataset) -> list[tuple[str, Array]]:
+    """For each waveform that occurs more than once: its source, and the rows of the records that share it."""
+    found = []
+    for name, source in dataset.sources.items():
+        if source.scalar:
+            continue
+        readings_by_digest = defaultdict(list)
+        for index, reading in enumerate(source.readings):
+            readings_by_digest[hashlib.sha256(np.ascontiguousarray(reading)).digest()].append(index)
+        copies = [same for same in readings_by_digest.values() if same[1:] and not is_dead(source.readings[same[0]])]
+        if copies:
+            record_rows = _record_rows(dataset, source)
+            shared = (np.setdiff1d(record_rows[same], -1) for same in copies)
+            found += [(name, rows) for rows in shared if len(rows) > 1]
+    return found
+
+
+def is_dead(reading: Array) -> bool:
+    """Whether a waveform has no two different finite values."""
+    if len(reading) > 1 and 0 < abs(float(reading[0]) - float(reading[1])) < np.inf:
+        return False
+    finite = reading[np.isfinite(reading)]
+    return bool(len(finite) == 0 or finite.min() == finite.max())
+
+
+def listing(items: Sequence[Any], separator: str = ", ") -> str:
+    """The first few, and a count of the rest."""
+    rest = f" and {len(items) - NAMED} more" if len(items) > NAMED else ""
+    return separator.join(map(str, items[:NAMED])) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def name_readings(dataset: Dataset, source: str, indices: Sequence[int]) -> str:
+    """Such as "2 records (7, 9)". Readings on a grid of their own go by position."""
+    grid = dataset.sources[source].grid
+    if grid is None:
+        return f"{counted(len(indices), 'record')} ({listing(list(dataset.records['id'].iloc[list(indices)]))})"
+    places = [f"{grid.surface[i]} at {grid.xy[i, 0]:g}, {grid.xy[i, 1]:g}".strip() for i in indices]
+    return f"{counted(len(indices), 'reading')} ({listing(places, '; ')})"
+
+
+def _record_rows(dataset: Dataset, source: Source) -> Array:
+    """The row of the record at each reading; -1 where there is none."""
+    if source.grid is None:
+        return np.arange(len(dataset))
+
+    def places(surface: Any, xy: Array) -> Iterator[tuple[Any, ...]]:
+        return zip(map(str, surface), *np.round(xy, 6).T.tolist(), strict=True)
+
+    records = places(dataset.records["surface"], dataset.records[["x", "y"]].to_numpy())
+    row_at = {place: row for row, place in enumerate(records)}
+    return np.array([row_at.get(place, -1) for place in places(source.grid.surface, source.grid.xy)], dtype=int)
+
+
+def _duplicate_findings(dataset: Dataset) -> Iterator[str]:
+    ids, labels, surfaces = (dataset.records[column].fillna("").to_numpy() for column in ("id", "label", "surface"))
+    # A copied file repeats in every source, and is one finding.
+    sources_by_rows = defaultdict(list)
+    for name, rows in duplicates(dataset):
+        sources_by_rows[tuple(rows)].append(name)
+    # By place, so that one large overlap does not hide a single pair elsewhere.
+    by_place = defaultdict(list)
+    for same, names in sources_by_rows.items():
+        by_place[tuple(names), tuple(sorted(set(surfaces[list(same)]) - {""}))].append(list(same))
+    for (sources, places), sets in list(by_place.items())[:NAMED]:
+        where = f"in {listing(sources)}" + (f", on {listing(places, ' and ')}" if places else "")
+        named = [listing(list(ids[rows]), " = ") for rows in sets]
+        yield f"{counted(len(sets), 'duplicate signal')} {where}: records {listing(named, '; ')}."
+        conflicts = [text for text, rows in zip(named, sets, strict=True) if len(set(labels[rows]) - {""}) > 1]
+        if conflicts:
+            count = counted(len(conflicts), "duplicate signal")
+            yield f"Conflicting labels on {count} {where}: records {listing(conflicts, '; ')}."
+    if rest := sum(map(len, list(by_place.values())[NAMED:])):
+        yield f"{counted(rest, 'more duplicate signal')} elsewhere."
+
+
+def _sensor_findings(dataset: Dataset) -> Iterator[str]:
+    for name, source in dataset.sources.items():
+        present = np.flatnonzero(source.present).tolist()
+        if not present:
+            yield f'Source "{name}" is dead: it has no usable reading.'
+        elif source.scalar:
+            if len(present) > 2 and is_dead(np.concatenate(source.readings)):
+                yield f'Source "{name}" is constant: every reading is {source.readings[present[0]][0]:g}.'
+        else:
+            for problem, test in (("dead (flat or all NaN)", is_dead), ("clipped", _is_clipped)):
+                if indices := [index for index in present if test(source.readings[index])]:
+                    yield f'Source "{name}" is {problem} in {name_readings(dataset, name, indices)}.'
+
+
+def _is_clipped(reading: Array) -> bool:
+    for extreme in (np.fmax.reduce, np.fmin.reduce):
+        limit = extreme(reading)
+        at_limit = reading == limit
+        count = np.count_nonzero(at_limit)
+        # A pulse rests on its extreme value most of the time, and a coarse converter repeats every value.
+        if CLIPPED_SAMPLES <= count < len(reading) / 2:
+            rest = reading[~at_limit]
+            if count > CLIPPED_RATIO * np.count_nonzero(rest == extreme(rest)) > 0:
+                return True
+    return False
+
+
+def _label_findings(dataset: Dataset) -> Iterator[str]:
+    if len(dataset.classes) < 2:
+        return
+    clues: dict[str, Any] = {"the group": dataset.records["group"].to_numpy()}
+    for name, source in dataset.sources.items():
+        if source.grid is None:
+            clues[f'the sample rate of "{name}"'] = [f"{rate:.3g}" if rate > 0 else None for rate in source.rates_hz]
+            clues[f'a constant or missing channel, "{name}"'] = [_state(r, source.scalar) for r in source.readings]
+    for clue, values in clues.items():
+        if labels := _given_away(dataset.records["label"], values):
+            yield f"The label coincides with {clue}, for {listing(labels)}: a model may learn that instead of damage."
+
+
+def _state(reading: Array, scalar: bool) -> str:
+    if len(reading) == 0:
+        return "missing"
+    return str(reading[0]) if scalar or is_dead(reading) else "varies"
+
+
+def _given_away(labels: "pd.Series[Any]", values: Any) -> list[str]:
+    """The labels whose records all have one value, which no other label's records have."""
+    pairs = pd.DataFrame({"label": labels, "value": values}).value_counts().reset_index()
+    alone = ~pairs["label"].duplicated(keep=False) & ~pairs["value"].duplicated(keep=False)
+    return sorted(pairs["label"][alone & (pairs["count"] > 1)]) if len(pairs) > 1 else []

@@ -1,0 +1,126 @@
+"""A Dataset as one Parquet file: the records' columns, then a few columns for each source."""
+
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from spanfuse.data.dataset import Dataset, Geometry, Grid, Outline, Source
+from spanfuse.errors import InputError
+
+FORMAT = 1
+KEY = b"spanfuse"
+PLAIN_FIELDS = ("name", "simulated", "length_unit", "notes", "reading")
+
+
+def is_store(path: Path) -> bool:
+    try:
+        return KEY in (pq.read_metadata(path).metadata or {})
+    except (OSError, pa.ArrowException):
+        return False
+
+
+def write(dataset: Dataset, path: str | Path) -> None:
+    """The file appears whole or not at all, and replaces only an earlier store."""
+    path = Path(path)
+    if path.exists() and not is_store(path):
+        raise InputError(f"{path} exists and is not a file that spanfuse prepared. Choose another name, or remove it.")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            pq.write_table(_table(dataset), partial, compression="zstd", use_dictionary=False, write_page_checksum=True)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
+def read(path: str | Path) -> Dataset:
+    path = Path(path)
+    if not is_store(path):
+        raise InputError(f"{path} is not a complete file from `spanfuse prepare`.")
+    try:
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            about = json.loads(file.metadata.metadata[KEY])
+            if about["format"] <= FORMAT:
+                return _dataset(file, about)
+    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+        raise InputError(f"{path} is damaged ({error}). Prepare it again.") from error
+    raise InputError(f"{path} has format {about['format']}; this version reads up to {FORMAT}. Upgrade spanfuse.")
+
+
+def _table(dataset: Dataset) -> pa.Table:
+    columns = {str(name): _record_column(column) for name, column in dataset.records.items()}
+    for name, source in dataset.sources.items():
+        samples = np.concatenate([np.empty(0, np.float32), *source.readings], dtype=np.float32)
+        columns[f"{name}:readings"] = pa.LargeListArray.from_arrays(np.append(0, np.cumsum(source.lengths)), samples)
+        columns[f"{name}:rate_hz"] = pa.array(source.rates_hz, pa.float64())
+        if source.grid is not None:
+            columns[f"{name}:x"], columns[f"{name}:y"] = map(pa.array, np.asarray(source.grid.xy, float).T)
+            columns[f"{name}:surface"] = pa.array(list(map(str, source.grid.surface)), pa.string())
+    # A source on its own grid has another number of rows than the records; nulls make up the difference.
+    height = max(map(len, columns.values()))
+    for name, column in columns.items():
+        if len(column) < height:
+            columns[name] = pa.concat_arrays([column, pa.nulls(height - len(column), column.type)])
+    return pa.table(columns, metadata={KEY: json.dumps(_about(dataset))})
+
+
+def _record_column(column: "pd.Series[Any]") -> pa.Array:
+    try:
+        values = pa.array(column, from_pandas=True)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):  # Parquet has no column of mixed types
+        values = pa.array(column.astype("str"), from_pandas=True)
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def _about(dataset: Dataset) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "records": len(dataset),
+        "columns": {str(name): str(dtype) for name, dtype in dataset.records.dtypes.items()},
+        "sources": {
+            name: {
+                "readings": len(source.readings),
+                "scalar": source.scalar,
+                "unit": source.unit,
+                "reach": None if source.grid is None else float(source.grid.reach),
+            }
+            for name, source in dataset.sources.items()
+        },
+        "geometry": dataset.geometry and asdict(dataset.geometry),
+        "outlines": [asdict(outline) for outline in dataset.outlines],
+        **{name: getattr(dataset, name) for name in PLAIN_FIELDS},
+    }
+
+
+def _dataset(file: pq.ParquetFile, about: dict[str, Any]) -> Dataset:
+    table = file.read(list(about["columns"])).slice(0, about["records"])
+    return Dataset(
+        table.to_pandas(integer_object_nulls=True).astype(about["columns"]),
+        {name: _source(file, name, source) for name, source in about["sources"].items()},
+        geometry=about["geometry"] and Geometry(**about["geometry"]),
+        outlines=[Outline(**outline) for outline in about["outlines"]],
+        **{name: about[name] for name in PLAIN_FIELDS},
+    )
+
+
+def _source(file: pq.ParquetFile, name: str, about: dict[str, Any]) -> Source:
+    def column(part: str) -> pa.Array:
+        return file.read([f"{name}:{part}"]).column(0).slice(0, about["readings"]).combine_chunks()
+
+    lists = column("readings")
+    readings = np.split(np.array(lists.flatten()), np.cumsum(lists.value_lengths()))[:-1]
+    grid = None
+    if about["reach"] is not None:
+        surface = np.array(column("surface").to_pylist(), dtype=str)
+        grid = Grid(np.column_stack([column("x"), column("y")]), surface, about["reach"])
+    return Source(readings, np.array(column("rate_hz")), about["scalar"], about["unit"], grid)

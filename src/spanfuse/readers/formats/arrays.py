@@ -1,0 +1,173 @@
+"""Files of named arrays: NumPy, MATLAB, HDF5 and Parquet."""
+
+import math
+import zipfile
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from spanfuse.errors import InputError
+from spanfuse.readers import limits
+from spanfuse.readers.formats import timebase
+from spanfuse.readers.recording import MAX_CHANNELS, Channel, Recording
+from spanfuse.readers.units import split_unit
+
+
+def read_npy(path: Path) -> Recording:
+    return _recording([Channel("", load_npy(path))])
+
+
+def load_npy(path: Path) -> Any:
+    with path.open("rb") as file:
+        return _array(file, path.stat().st_size)
+
+
+def read_npz(path: Path) -> Recording:
+    limits.check_archive(path)
+    variables = []
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                variables.append(Channel(member.filename.removesuffix(".npy"), _array(file, member.file_size)))
+    return _recording(variables)
+
+
+def _array(file: IO[bytes], size: int) -> Any:
+    """NumPy allocates what the header claims before it reads, so the claim is checked first."""
+    from tokenize import TokenError
+
+    npy = np.lib.format
+    try:
+        shape, _, dtype = (npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0)(
+            file
+        )
+    except (TokenError, SyntaxError) as error:
+        raise InputError("its header is damaged.") from error
+    if dtype.hasobject:
+        raise InputError("it holds pickled Python objects, which are not safe to load. Save an array of numbers.")
+    limits.check_size(math.prod(shape))
+    if math.prod(shape) * dtype.itemsize > size - file.tell():
+        raise InputError(f"it is truncated: its header promises an array of shape {shape}.")
+    file.seek(0)
+    return npy.read_array(file, allow_pickle=False)
+
+
+def read_mat(path: Path) -> Recording:
+    import warnings
+
+    import pymatreader
+    from scipy.io import matlab
+
+    try:
+        with path.open("rb") as file:
+            version_7_3 = matlab.matfile_version(file)[0] == 2
+        if version_7_3:
+            _check_hdf5_size(path)
+        else:
+            limits.check_size(sum(math.prod(shape) for _, shape, _ in matlab.whosmat(path)))
+        with warnings.catch_warnings(action="ignore"):  # about MATLAB objects, which are not channels
+            variables = pymatreader.read_mat(path)
+    except matlab.MatReadError as error:
+        raise InputError(f"it is truncated, or not a MATLAB file ({error}).") from error
+    return _recording(list(_fields(variables)))
+
+
+def _fields(struct: Mapping[str, Any], prefix: str = "") -> Iterator[Channel]:
+    for name, value in struct.items():
+        if isinstance(value, Mapping):
+            yield from _fields(value, f"{prefix}{name}/")
+        elif isinstance(value, np.ndarray | np.number | int | float):
+            yield Channel(prefix + name, np.asarray(value))
+
+
+def read_hdf5(path: Path) -> Recording:
+    import h5py
+
+    _check_hdf5_size(path)
+    variables = []
+    with h5py.File(path, "r") as file:
+        for dataset in _datasets(file):
+            attributes = {**file.attrs, **dataset.parent.attrs, **dataset.attrs}
+            unit = next((value for key, value in attributes.items() if key.lower() in ("unit", "units")), "")
+            unit = unit.decode(errors="replace") if isinstance(unit, bytes) else str(unit)
+            rate_hz = _rate([Channel(key, np.asarray(value)) for key, value in reversed(attributes.items())])
+            variables.append(Channel(dataset.name.lstrip("/"), np.asarray(dataset[()]), rate_hz, unit))
+    return _recording(variables)
+
+
+def _datasets(file: Any) -> list[Any]:
+    """Those whose data is in the file itself."""
+    import h5py
+
+    items: list[Any] = []
+    file.visititems(lambda _, item: items.append(item))
+    return [item for item in items if isinstance(item, h5py.Dataset) and not item.external and not item.is_virtual]
+
+
+def _check_hdf5_size(path: Path) -> None:
+    import h5py
+
+    with h5py.File(path, "r") as file:
+        limits.check_size(sum(dataset.size or 0 for dataset in _datasets(file)))
+
+
+def read_parquet(path: Path) -> Recording:
+    import pyarrow.parquet as pq
+
+    variables = []
+    with pq.ParquetFile(path) as file:
+        limits.check_size(file.metadata.num_rows * file.metadata.num_columns)
+        for heading in file.schema_arrow.names:
+            name, unit = split_unit(heading)
+            variables.append(_compact(Channel(name, file.read([heading]).column(0).to_numpy(), unit=unit)))
+    return _recording(variables)
+
+
+def _compact(variable: Channel) -> Channel:
+    if variable.values.dtype == float and not timebase.may_be_clock(variable.name, variable.unit):
+        return replace(variable, values=variable.values.astype(np.float32))
+    return variable
+
+
+def _rate(variables: list[Channel]) -> float:
+    single = (variable for variable in variables if variable.values.size == 1 and variable.values.dtype.kind in "iuf")
+    rates = (timebase.stated_rate(variable.name, float(variable.values.item())) for variable in single)
+    return next((rate for rate in rates if rate > 0), np.nan)
+
+
+def _recording(variables: list[Channel]) -> Recording:
+    """Single numbers, text and complex numbers are not channels."""
+    arrays = []
+    for variable in variables:
+        values = np.squeeze(variable.values)
+        if values.dtype.names:
+            arrays += [replace(variable, name=name, values=values[name]) for name in values.dtype.names]
+        elif values.dtype.kind in "mM":
+            arrays.append(replace(variable, values=timebase.seconds(values), unit="s"))
+        else:
+            arrays.append(replace(variable, values=values))
+    arrays = [array for array in arrays if array.values.dtype.kind in "iuf" and array.values.size > 1]
+    columns = [column for array in arrays for column in _channels(array, alone=len(arrays) == 1)]
+    recording = timebase.with_time_base(columns, _rate(variables))
+    # The group or struct that holds every channel is not part of their names.
+    if len({channel.name.rpartition("/")[0] for channel in recording.channels}) == 1:
+        for channel in recording.channels:
+            channel.name = channel.name.rpartition("/")[2]
+    return recording
+
+
+def _channels(array: Channel, alone: bool) -> list[Channel]:
+    values = array.values
+    if values.ndim > 2:
+        which = f'array "{array.name}"' if array.name else "its array"
+        raise InputError(f"{which} has shape {values.shape}. Save (samples, channels) or (traces, samples).")
+    if values.ndim == 2 and values.shape[1] <= MAX_CHANNELS and values.shape[1] < values.shape[0]:
+        return [
+            replace(array, name="" if alone else f"{array.name}_{number}", values=column)
+            for number, column in enumerate(values.T, 1)
+        ]
+    leaf = array.name.rpartition("/")[2]
+    return [replace(array, name=leaf) if timebase.CLOCK.fullmatch(leaf) or leaf == "t" else array]

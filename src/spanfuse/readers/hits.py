@@ -1,0 +1,107 @@
+"""Cut long recordings at their hammer hits."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from spanfuse.data.checks import counted, listing
+from spanfuse.data.dataset import Array, Dataset, Source
+from spanfuse.errors import InputError
+from spanfuse.readers import units
+from spanfuse.readers.recording import Channel
+
+THRESHOLD = 0.2  # of the hardest hit
+RISE = 3  # a hit is this many times stronger than what came just before it; ringing and noise are not
+LEAD = 0.05  # of a record, kept before its hit
+HAMMER = re.compile(r"hammer|force|impact|excitation", re.I)
+
+Span = tuple[float, float]  # start and stop, as shares of the recording, so that it fits channels of any rate
+
+
+def is_hammer(channel: Channel) -> bool:
+    return units.quantity(channel.unit) == "force" or bool(HAMMER.search(channel.name))
+
+
+def find_hits(signals: Sequence[Array]) -> list[Span]:
+    """Each span runs until the next hit, and no longer than hits usually do."""
+    length = max(map(len, signals))
+    level = np.zeros(length, np.float32)
+    for signal in signals:
+        if len(signal) == length and np.isfinite(signal).any():
+            size = np.nan_to_num(np.abs(signal - np.median(signal[np.isfinite(signal)])), posinf=0)
+            level += size / (size.max() or 1)
+    loud = np.flatnonzero(level > THRESHOLD * level.max())
+    if len(loud) == 0:
+        return []
+    pauses = np.diff(loud, prepend=-length)
+    quiet = max(int(np.median(_long(pauses[1:]))) // 4 if len(loud) > 1 else 0, 16)
+    onsets = [
+        onset
+        for onset in loud[pauses > quiet].tolist()
+        for before in [level[max(onset - quiet, 0) : max(onset - quiet // 4, 0)]]
+        if level[onset : onset + quiet].max() > RISE * (before.max() if len(before) else np.median(level) * RISE)
+    ]
+    if not onsets:
+        return []
+    room = np.diff(onsets, append=length)
+    usual = int(np.median(room[:-1])) if len(onsets) > 1 else int(room[0])
+    starts = np.maximum(np.array(onsets) - int(LEAD * usual), 0)
+    stops = np.minimum(starts + usual, np.append(starts[1:], length))
+    # A last hit that the recording cuts short is not a whole record.
+    whole = (stops < length) | (stops - starts >= usual / 2)
+    return list(zip(starts[whole] / length, stops[whole] / length, strict=True))
+
+
+def _long(pauses: Array) -> Array:
+    """The pauses between hits, rather than between the swings of one: those that make up most of the time."""
+    ordered = np.sort(pauses)
+    return ordered[np.cumsum(ordered) >= ordered.sum() / 2]
+
+
+def cut_at_hits(dataset: Dataset, hammers: dict[int, Array]) -> Dataset:
+    """A record for each hit. `hammers` has the force signal of the records that have one."""
+    waveforms = [source for source in dataset.sources.values() if not source.scalar]
+    if any(source.grid is not None for source in dataset.sources.values()):
+        raise InputError("data.hits does not apply to a survey, whose readings are single hits already.")
+    hits, missed = [], []
+    for row, record_id in enumerate(dataset.records["id"]):
+        signals = [source.readings[row] for source in waveforms if len(source.readings[row])]
+        spans = (row in hammers and find_hits([hammers[row]])) or (signals and find_hits(signals)) or []
+        hits += [(row, number, span) for number, span in enumerate(spans, 1)]
+        if not spans:
+            missed.append(record_id)
+    if not hits:
+        raise InputError("data.hits is set, but no recording has a hammer hit. Leave it out, and set data.window.")
+    rows = np.array([row for row, _, _ in hits])
+    records = dataset.records.iloc[rows].reset_index(drop=True)
+    recordings = records["id"]
+    records["id"] = recordings + [f"#{number}" for _, number, _ in hits]
+    notes = [*dataset.notes, f"{counted(len(dataset) - len(missed), 'recording')} gave {counted(len(hits), 'hit')}."]
+    if missed:
+        notes.append(f"Left out, because no hit was found in them: {listing(missed)}.")
+    notes += _group_by_recording(records, recordings)
+    sources = {}
+    for name, source in dataset.sources.items():
+        readings = [
+            source.readings[row] if source.scalar else _cut(source.readings[row], span) for row, _, span in hits
+        ]
+        sources[name] = Source(readings, source.rates_hz[rows], source.scalar, source.unit)
+    return replace(dataset, records=records, sources=sources, notes=notes)
+
+
+def _cut(reading: Array, span: Span) -> Array:
+    return reading[round(span[0] * len(reading)) : round(span[1] * len(reading))]
+
+
+def _group_by_recording(records: pd.DataFrame, recordings: "pd.Series[str]") -> list[str]:
+    """Hits of one recording share its mounting and weather, so they stay together where a split allows it."""
+    loose = records["group"].isna() & records["x"].isna()  # a position keeps hits together already
+    groups = records["group"].mask(loose, recordings)
+    if (groups.groupby(records["label"]).nunique() >= 2).all():
+        records["group"] = groups
+    elif loose.any() and records["split"].isna().all():
+        return ["A class has only one recording, so hits of one recording train and test alike: scores are optimistic."]
+    return []

@@ -1,0 +1,177 @@
+"""A table with a row for each record, and the files that it names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from spanfuse.data.dataset import Array, Dataset, Source
+from spanfuse.errors import InputError
+from spanfuse.readers import sources, units
+from spanfuse.readers.formats import read_recording
+from spanfuse.readers.hits import cut_at_hits, is_hammer
+from spanfuse.readers.recording import Channel
+from spanfuse.readers.records import read_records
+from spanfuse.readers.selection import Selection
+from spanfuse.readers.table import Columns, find_header, open_table, read_columns
+
+SOURCE_COLUMN = re.compile(r"file|.+_(?:file|value)")
+READING_COLUMN = re.compile(r"file|start|stop|trace|sample_rate|.+_(?:file|value|trace|sample_rate)")
+
+
+class Request(NamedTuple):
+    """What one cell of a file column asks for. Numbers are NaN where the manifest gives none."""
+
+    row: int
+    column: str
+    name: str  # empty for the `file` column, whose channels name themselves
+    trace: float
+    rate_hz: float
+    start_s: float
+    stop_s: float
+
+
+def _is_header(names: list[str]) -> bool:
+    return any(map(SOURCE_COLUMN.fullmatch, names))
+
+
+def is_manifest(path: Path) -> bool:
+    """A table with a label column is meant as one too, and is told what it lacks."""
+    with open_table(path, errors="replace") as table:
+        return find_header(table, lambda names: _is_header(names) or "label" in names) is not None
+
+
+def read_manifest(path: Path, selection: Selection) -> Dataset:
+    columns = read_columns(path, _is_header, 'a column "file", "NAME_file" or "NAME_value"')
+    return assemble(columns, path.parent, path.stem, selection)
+
+
+def assemble(columns: Columns, folder: Path, name: str, selection: Selection) -> Dataset:
+    """Every file is read once, and every bad row is reported."""
+    records = read_records(columns, [column for column in columns.text if not READING_COLUMN.fullmatch(column)])
+    gathered, hammers = sources.Gathered(len(columns)), {}
+    for cell, requests in _requests(columns).items():
+        path = folder / cell
+        try:
+            if not _is_file(path):
+                raise InputError(f'"{cell}" does not exist. Paths are relative to the manifest.')
+            recording = read_recording(path)
+        except InputError as error:
+            columns.problems += [(request.row, f"{request.column} {error}") for request in requests]
+            continue
+        gathered.notes |= dict.fromkeys(recording.notes)
+        for request in requests:
+            try:
+                for source, channel in _chosen(request, recording.channels, selection):
+                    rate_hz = _rate(request, channel, selection, path)
+                    gathered.add(source, request.row, _excerpt(request, channel, rate_hz), rate_hz, channel.unit)
+                    if selection.hits and (hammer := next(filter(is_hammer, recording.channels), None)):
+                        hammers[request.row] = _excerpt(request, hammer, rate_hz).ravel()
+            except InputError as error:
+                columns.problems.append((request.row, f'{request.column} "{cell}": {error}'))
+    found = gathered.sources | _scalars(columns, selection, taken=set(map(str.casefold, gathered.sources)))
+    if (
+        not found
+        and not columns.problems
+        and not any(any(columns.text[c]) for c in filter(SOURCE_COLUMN.fullmatch, columns.text))
+    ):
+        raise InputError(f"{columns.path}: every source cell is empty.")
+    columns.raise_problems()
+    unit = columns.units.get("x", "")
+    length_unit = unit if units.quantity(unit) == "length" else ""
+    dataset = Dataset(records, found, name=name, length_unit=length_unit, notes=list(gathered.notes))
+    return cut_at_hits(dataset, hammers) if selection.hits and found else dataset
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # too long to be a name
+        return False
+
+
+def _source_name(columns: Columns, column: str) -> str:
+    """As the header writes it: "IE" from "IE File"."""
+    return re.sub(r"[\s_-]*(?:file|value)$", "", columns.headings[column], flags=re.I)
+
+
+def _requests(columns: Columns) -> dict[str, list[Request]]:
+    """By file."""
+    start_s, stop_s = (_in_unit(columns, column, "s") for column in ("start", "stop"))
+    shared_rate_hz = _rates(columns, "sample_rate")
+    requests = defaultdict(list)
+    file_columns = [column for column in columns.text if column == "file" or column.endswith("_file")]
+    for column in file_columns:
+        prefix, name = column.removesuffix("file"), _source_name(columns, column)
+        traces, rate_hz = columns.numbers(f"{prefix}trace"), _rates(columns, f"{prefix}sample_rate")
+        rate_hz = np.where(np.isnan(rate_hz), shared_rate_hz, rate_hz)
+        numbers = np.column_stack([traces, rate_hz, start_s, stop_s]).tolist()
+        for row, cell in enumerate(columns.text[column]):
+            if traces[row] < 0 or traces[row] % 1 > 0 or np.isinf(traces[row]):
+                columns.problems.append((row, f"{prefix}trace is {traces[row]:g}. Traces count 0, 1, 2 and so on."))
+            elif cell:
+                requests[cell.replace("\\", "/")].append(Request(row, columns.headings[column], name, *numbers[row]))
+    for column in columns.text:
+        owner = re.sub(r"_(?:trace|sample_rate)$", "_file", column)
+        if owner != column and owner not in file_columns:
+            raise InputError(f'{columns.path}: column "{column}" needs a column "{owner}". Check its spelling.')
+    return requests
+
+
+def _in_unit(columns: Columns, column: str, unit: str) -> Array:
+    factor = units.factor(columns.units.get(column, ""), unit)
+    return columns.numbers(column) * (1 if np.isnan(factor) else factor)
+
+
+def _rates(columns: Columns, column: str) -> Array:
+    rates_hz = _in_unit(columns, column, "Hz")
+    bad = (rates_hz <= 0) | np.isinf(rates_hz)
+    columns.problems += [(row, f"{column} must be a positive number of Hz.") for row in np.flatnonzero(bad).tolist()]
+    return np.where(bad, np.nan, rates_hz)
+
+
+def _chosen(request: Request, channels: list[Channel], selection: Selection) -> Iterator[tuple[str, Channel]]:
+    if request.trace >= 0:
+        channels = sources.pick_trace(channels, int(request.trace))
+    elif request.name and channels[0].values.ndim > 1 and len(channels[0].values) > 1:
+        raise InputError(f"it holds {len(channels[0].values)} traces. Pick one in a column {request.name}_trace.")
+    channels = names = sources.as_channels(channels)
+    if request.name:
+        channels = sources.responses(channels)
+        names = [Channel(request.name + f"_{one.name}" * (len(channels) > 1), one.values) for one in channels]
+    for name, index in selection.choose(names, named_by_user=bool(request.name)).items():
+        yield name, channels[index]
+
+
+def _rate(request: Request, channel: Channel, selection: Selection, path: Path) -> float:
+    if request.rate_hz > 0:
+        return sources.checked_rate(request.rate_hz, channel)
+    return selection.rate(channel.rate_hz, path)
+
+
+def _excerpt(request: Request, channel: Channel, rate_hz: float) -> Array:
+    start_s, stop_s, values = request.start_s, request.stop_s, channel.values
+    if np.isnan(start_s) and np.isnan(stop_s):
+        return values
+    if np.isnan(rate_hz):
+        raise InputError("start and stop are in seconds, but it has no time base. Add a sample_rate column.")
+    start = 0 if np.isnan(start_s) else np.rint(start_s * rate_hz)
+    stop = len(values) if np.isnan(stop_s) else np.rint(stop_s * rate_hz)
+    if not 0 <= start < stop <= len(values) + 1:
+        lasts = f"it lasts {len(values) / rate_hz:g} s"
+        raise InputError(f"{lasts}, so start {start / rate_hz:g} to stop {stop / rate_hz:g} is not a part of it.")
+    return values[int(start) : int(stop)]
+
+
+def _scalars(columns: Columns, selection: Selection, taken: set[str]) -> dict[str, Source]:
+    headings = [column for column in columns.text if column.endswith("_value")]
+    names = [Channel(_source_name(columns, column), np.empty(0)) for column in headings]
+    scalars = {}
+    for name, index in selection.choose(names, named_by_user=True).items():
+        if name.casefold() in taken:
+            raise InputError(f'{columns.path}: "{name}" is both a waveform and a value. Rename one.')
+        scalars[name] = Source.of_scalars(columns.numbers(headings[index]), columns.units[headings[index]])
+    return scalars

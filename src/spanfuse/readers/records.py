@@ -1,0 +1,63 @@
+"""The columns of a manifest that describe its records."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spanfuse.data.dataset import NUMBER_COLUMNS
+from spanfuse.readers import cells
+from spanfuse.readers.table import Columns
+
+SPLITS = {"": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
+
+
+def read_records(columns: Columns, names: Sequence[str]) -> pd.DataFrame:
+    """Bad cells are added to the table's problems. Columns without a meaning stay text."""
+    table: dict[str, Any] = {}
+    for name in names:
+        text = columns.text[name]
+        if name in NUMBER_COLUMNS:
+            table[name] = columns.numbers(name)
+            infinite = np.flatnonzero(np.isinf(table[name])).tolist()
+            columns.problems += [(row, f'{name} "{text[row]}" is not a finite number.') for row in infinite]
+        elif name in ("label", "group", "surface"):
+            table[name] = one_spelling(text)
+        elif name == "split":
+            table[name] = _splits(columns)
+        elif name == "time":
+            is_date = any(cell.lower() not in cells.MISSING and not cells.NUMBER.fullmatch(cell) for cell in text)
+            is_date |= any(map(cells.STAMP.fullmatch, text))
+            table[name] = columns.parsed(name, cells.timestamps) if is_date else columns.numbers(name)
+        else:
+            table[name] = text
+    table["id"] = _ids(columns)
+    return pd.DataFrame(table)
+
+
+def one_spelling(text: Sequence[str]) -> list[str]:
+    """Each cell in the most frequent of the spellings that differ from it only in case or spaces."""
+    counts, usual = Counter(text), {}
+    for spelling in sorted(counts, key=lambda spelling: (counts[spelling], spelling)):
+        usual[cells.folded(spelling)] = " ".join(spelling.split())
+    spelt = {spelling: usual[cells.folded(spelling)] for spelling in counts}
+    return [spelt[cell] for cell in text]
+
+
+def _splits(columns: Columns) -> list[str]:
+    text = columns.text["split"]
+    for row, cell in enumerate(text):
+        if cell.lower() not in SPLITS:
+            columns.problems.append((row, f'split is "{cell}". It must be train or test.'))
+    return [SPLITS.get(cell.lower(), "") for cell in text]
+
+
+def _ids(columns: Columns) -> list[str]:
+    ids = [cell or str(number) for number, cell in enumerate(columns.get("id"), 1)]
+    first_rows: dict[str, int] = {}
+    for row, name in enumerate(ids):
+        if (first := first_rows.setdefault(name, row)) != row:
+            columns.problems.append((row, f'id "{name}" is also that of {columns.places[first]}. Ids must differ.'))
+    return ids

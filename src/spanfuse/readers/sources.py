@@ -1,0 +1,77 @@
+"""Gather readings from many files into sources."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from spanfuse.data.dataset import Array, Source
+from spanfuse.errors import InputError
+from spanfuse.readers import units
+from spanfuse.readers.cells import folded
+from spanfuse.readers.recording import MAX_CHANNELS, Channel
+from spanfuse.readers.selection import NOT_A_RESPONSE, rates_agree
+
+
+@dataclass
+class Gathered:
+    """Channels with the same name are one source, in the first unit that any of them states."""
+
+    count: int
+    notes: dict[str, None] = field(default_factory=dict)
+    _sources: dict[str, tuple[str, Source]] = field(default_factory=dict)
+
+    def add(self, name: str, row: int, values: Array, rate_hz: float, unit: str) -> None:
+        key = folded(name)
+        if key not in self._sources:
+            self._sources[key] = name, Source([np.empty(0, np.float32)] * self.count, np.full(self.count, np.nan))
+        name, source = self._sources[key]
+        if len(source.readings[row]):
+            raise InputError(f'source "{name}" is given twice. Rename a column, or a channel with data.channels.')
+        if unit and not source.unit:
+            self._sources[key] = name, replace(source, unit=unit)
+        elif unit and folded(unit) != folded(source.unit):
+            factor = units.factor(unit, source.unit)
+            outcome = "which is not converted" if np.isnan(factor) else "which is converted"
+            self.notes[f'Source "{name}" is in {source.unit}, but in some files in {unit}, {outcome}.'] = None
+            values = values if np.isnan(factor) else values * np.float32(factor)
+        source.readings[row], source.rates_hz[row] = values, rate_hz
+
+    @property
+    def sources(self) -> dict[str, Source]:
+        return dict(self._sources.values())
+
+
+def as_channels(channels: list[Channel]) -> list[Channel]:
+    """The sensors of one record. An array of a few rows has a sensor in each."""
+    plain = []
+    for channel in channels:
+        if channel.values.ndim == 1:
+            plain.append(channel)
+        elif len(channel.values) <= MAX_CHANNELS:
+            stem = "ch" if len(channels) == 1 else f"{channel.name}_"
+            plain += [replace(channel, name=f"{stem}{n}", values=row) for n, row in enumerate(channel.values, 1)]
+        else:
+            raise InputError(f"it holds {len(channel.values)} traces. Pick one with columns NAME_file and NAME_trace.")
+    return plain
+
+
+def responses(channels: list[Channel]) -> list[Channel]:
+    """Without the hammer and the thermometer, unless there is nothing else."""
+    return [channel for channel in channels if units.quantity(channel.unit) not in NOT_A_RESPONSE] or channels
+
+
+def pick_trace(channels: list[Channel], trace: int) -> list[Channel]:
+    """In a table, the traces are its columns."""
+    by_column = channels[0].values.ndim == 1
+    count = len(channels) if by_column else min(len(channel.traces) for channel in channels)
+    if trace >= count:
+        raise InputError(f"it has no trace {trace}. Its traces are 0 to {count - 1}.")
+    return [channels[trace]] if by_column else [replace(one, values=one.traces[trace]) for one in channels]
+
+
+def checked_rate(stated_hz: float, channel: Channel) -> float:
+    if not rates_agree(stated_hz, channel.rate_hz):
+        raise InputError(
+            f"it is sampled at {channel.rate_hz:g} Hz, but its sample_rate says {stated_hz:g}. Correct or remove that."
+        )
+    return stated_hz
