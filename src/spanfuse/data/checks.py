@@ -28,7 +28,7 @@ def duplicates(dataset: Dataset) -> list[tuple[str, Array]]:
             continue
         readings_by_digest = defaultdict(list)
         for index, reading in enumerate(source.readings):
-            readings_by_digest[hashlib.sha256(np.ascontiguousarray(reading)).digest()].append(index)
+            readings_by_digest[hashlib.sha256(np.ascontiguousarray(reading).data).digest()].append(index)
         copies = [same for same in readings_by_digest.values() if same[1:] and not is_dead(source.readings[same[0]])]
         if copies:
             record_rows = _record_rows(dataset, source)

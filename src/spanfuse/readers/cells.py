@@ -84,8 +84,8 @@ def timestamps(cells: Sequence[str], consecutive: bool = False) -> Array:
     readings = [_parsed(text.str.replace(DAY_AND_MONTH, order, regex=True)) for order in orders]
     readings.sort(key=lambda times: (times.isna().sum(), times.max() - times.min() if times.notna().any() else 0))
     best, other = readings[0], readings[-1]
-    if len(bad := np.flatnonzero(best.isna() & text.notna())):
-        raise CellError({int(i): f'"{cells[i]}" is not a time. Write it as 2024-03-31 14:05:00.' for i in bad})
+    if bad := np.flatnonzero(best.isna() & text.notna()).tolist():
+        raise CellError({i: f'"{cells[i]}" is not a time. Write it as 2024-03-31 14:05:00.' for i in bad})
     if (
         not consecutive
         and best.count() == other.count()

@@ -7,6 +7,12 @@ import numpy as np
 from spanfuse.data.dataset import Array
 
 MAX_CHANNELS = 32  # an array with more rows and columns than this holds traces
+SAME_RATE = 0.01  # a time column with few decimals gives a rate about this exact
+
+
+def rates_agree(stated_hz: float, found_hz: float) -> bool:
+    """An unknown rate agrees with any."""
+    return not abs(stated_hz / found_hz - 1) > SAME_RATE
 
 
 @dataclass

@@ -12,16 +12,11 @@ from spanfuse.data.dataset import Dataset
 from spanfuse.errors import InputError
 from spanfuse.readers import units
 from spanfuse.readers.cells import folded
-from spanfuse.readers.recording import Channel
+from spanfuse.readers.recording import Channel, rates_agree
 
 Patterns = Sequence[str] | Mapping[str, str]
 
 NOT_A_RESPONSE = ("force", "temperature")
-SAME_RATE = 0.01  # a time column with few decimals gives a rate about this exact
-
-
-def rates_agree(stated_hz: float, found_hz: float) -> bool:
-    return not abs(stated_hz / found_hz - 1) > SAME_RATE
 
 
 @dataclass

@@ -121,11 +121,11 @@ def _sheet_rows(path: Path, name: str | None) -> list[Row]:
 
     limits.check_archive(path)
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             names = [sheet for sheet in book.sheet_names if name is None or cells.folded(sheet) == cells.folded(name)]
             if not names:
                 raise InputError(f'it has no sheet "{name}". Its sheets are {listing(book.sheet_names)}.')
-            for sheet in map(book.get_sheet_by_name, names):
+            for sheet in (book.get_sheet_by_name(found, load_merged_cells=False) for found in names):
                 limits.check_size(sheet.height * sheet.width, limits.CELLS, "cells")
                 texts = ([_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False))
                 if rows := [Row(line, row) for line, row in enumerate(texts, 1) if any(row)]:

@@ -9,7 +9,7 @@ from spanfuse.data.checks import listing
 from spanfuse.data.dataset import Array
 from spanfuse.errors import InputError
 from spanfuse.readers import units
-from spanfuse.readers.recording import Channel, Recording
+from spanfuse.readers.recording import Channel, Recording, rates_agree
 
 CLOCK = re.compile(r"(?:date.?)?time(?:.?stamp)?(?:[ _/]+(?:[mun]?s|sec|seconds))?|seconds?", re.I)
 MAYBE_CLOCK = re.compile(r"t(?:[ _/].*)?|.*(?:time|zeit|temps\b|tiempo|tempo|date|elapsed|epoch).*|[mun]?s|secs?", re.I)
@@ -37,9 +37,10 @@ def may_be_clock(name: str, unit: str) -> bool:
 
 
 def with_time_base(columns: list[Channel], rate_hz: float = np.nan) -> Recording:
-    """The columns that are sensors. A clock among them overrules `rate_hz`."""
+    """The columns that are sensors. A stated rate is the more exact, but a clock that contradicts it wins."""
     clocks: dict[int, Channel] = {}
-    sensors, spectra = [], set()
+    sensors: list[Channel] = []
+    spectra = set()
     for column in columns:
         length = column.values.shape[-1]
         leading = not sensors and not clocks and len(columns) > 1
@@ -63,7 +64,9 @@ def with_time_base(columns: list[Channel], rate_hz: float = np.nan) -> Recording
     bases = {length: _rate_and_slots(clocks[length]) for length in timed}
     for sensor in sensors:
         if (length := sensor.values.shape[-1]) in wanted:
-            rate, slots = bases.get(length, (sensor.rate_hz if sensor.rate_hz > 0 else rate_hz, None))
+            stated_hz = sensor.rate_hz if sensor.rate_hz > 0 else rate_hz
+            rate, slots = bases.get(length, (stated_hz, None))
+            rate = stated_hz if stated_hz > 0 and rates_agree(stated_hz, rate) else rate
             if slots is not None:
                 spread = np.full((*sensor.values.shape[:-1], slots[-1] + 1), np.nan, np.float32)
                 spread[..., slots], sensor.values = sensor.values, spread
