@@ -48,7 +48,7 @@ class Campaign(Settings):
     excitation: Literal["hammer", "ambient"] = "hammer"
     contact_s: PositiveFloat = 0.002
     rate_hz: PositiveFloat = 100
-    samples: int = Field(400, ge=2)
+    samples: int = Field(default=400, ge=2)
     days: PositiveInt = 1
     every_days: PositiveInt = 1
     start: date = date(2024, 1, 15)

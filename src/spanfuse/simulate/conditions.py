@@ -17,24 +17,24 @@ WARMEST_HOUR = 15
 class Conditions(Settings):
     """The defaults change nothing. Spreads are standard deviations."""
 
-    force_spread: float = Field(0, ge=0, le=1)  # of the force's logarithm
+    force_spread: float = Field(default=0, ge=0, le=1)  # of the force's logarithm
     tilt_deg: NonNegativeFloat = 0  # spread of the force's direction
     noise: NonNegativeFloat = 0  # as a share of each signal's RMS
-    lag_s: float = Field(0, ge=0, le=0.5)  # spread of each sensor's clock, by record
-    dead_probability: float = Field(0, ge=0, le=1)  # for each sensor on each day
+    lag_s: float = Field(default=0, ge=0, le=0.5)  # spread of each sensor's clock, by record
+    dead_probability: float = Field(default=0, ge=0, le=1)  # for each sensor on each day
     dead_reading: Literal["flat", "missing", "either"] = "either"
-    stiffness_scatter: float = Field(0, ge=0, le=0.2)  # of each bar by record, as when bolts slip
+    stiffness_scatter: float = Field(default=0, ge=0, le=0.2)  # of each bar by record, as when bolts slip
     seasonal_c: NonNegativeFloat = 0  # amplitude over the year
     daily_c: NonNegativeFloat = 0  # amplitude over the day
     weather_c: NonNegativeFloat = 0  # spread from day to day
     sun_c: NonNegativeFloat = 0  # how much warmer the top is than the bottom, at a clear noon
-    softening_per_c: float = Field(0, ge=-0.02, le=0.02)  # share of stiffness lost per degree
-    softening_spread: float = Field(0, ge=0, le=1)  # of that share between bars, relative to it
+    softening_per_c: float = Field(default=0, ge=-0.02, le=0.02)  # share of stiffness lost per degree
+    softening_spread: float = Field(default=0, ge=0, le=1)  # of that share between bars, relative to it
 
     def weather(self, times: pd.Series, days: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """The air's temperature and the sun's warming of the top, for each record; `days` count from 0."""
         hours = (times.dt.hour + times.dt.minute / 60).to_numpy()
-        season = np.cos(2 * np.pi * (times.dt.dayofyear.to_numpy() - WARMEST_DAY_OF_YEAR) / 365.25)
+        season = np.cos(2 * np.pi * (times.dt.day_of_year.to_numpy() - WARMEST_DAY_OF_YEAR) / 365.25)
         time_of_day = np.cos(2 * np.pi * (hours - WARMEST_HOUR) / 24)
         spell, clearness = rng.normal(size=days.max() + 1)[days], rng.uniform(size=days.max() + 1)[days]
         air_c = REFERENCE_C + self.seasonal_c * season + self.daily_c * time_of_day + self.weather_c * spell

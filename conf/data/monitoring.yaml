@@ -1,0 +1,22 @@
+# The bridge outdoors under wind and traffic, recorded one day a week: sound for over a year, then damaged.
+defaults:
+  - structure: bridge
+  - conditions: field
+  - _self_
+
+align: false
+simulate:
+  _target_: spanfuse.simulate.monitoring
+  name: monitoring
+  damage: {stiffness_loss: 0.3, states: [3, 20, 34]}
+  damage_from_day: 66 # the states share the remaining days; null for none
+  conditions: {dead_probability: 0.01}
+  excitation: ambient # or hammer
+  force_n: 0.002 # RMS at every joint; for a hammer, the peak
+  contact_s: 0.002
+  rate_hz: 100
+  samples: 2000
+  days: 80
+  every_days: 7
+  records_per_day: 4
+  seed: ${seed}
