@@ -108,7 +108,14 @@ def measure() -> list[tuple[str, str, float, float]]:
     short = replace(network, max_steps=SHORT_STEPS)
     seconds = ours(sensors, short)[0]
     print(f"Teng's network at batch 32 reaches {share_of_peak(len(sensors), short, seconds):.0%} of that peak")
-    rows.append((f"Teng's network, 7 sensors, {SHORT_STEPS} steps at batch 32", beside, seconds, plain(sensors, SHORT_STEPS, 32)[0]))
+    rows.append(
+        (
+            f"Teng's network, 7 sensors, {SHORT_STEPS} steps at batch 32",
+            beside,
+            seconds,
+            plain(sensors, SHORT_STEPS, 32)[0],
+        )
+    )
 
     paper = replace(network, max_steps=PAPER_STEPS, batch_size=16)
     their_seconds, their_accuracy = plain(sensors, PAPER_STEPS, 16)

@@ -1,4 +1,7 @@
-"""Networks that map (batch, channels, time) to (batch, classes) logits."""
+"""Networks that map (batch, channels, time) to (batch, classes) logits.
+
+Any network may have `relative_rates`: for each of its layers by name, a factor on the learning rate.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -7,6 +10,7 @@ from torch.nn import functional
 from spanfuse.errors import InputError
 
 MAX_DENSE_WEIGHTS = 100_000_000  # with gradients and Adam's moments, 1.6 GB for each network in training
+NOMINAL_INPUTS = 2048  # a layer with this many learns at the learning rate itself
 
 
 class TengCnn(nn.Module):
@@ -29,6 +33,11 @@ class TengCnn(nn.Module):
         self.first = nn.Linear(channels * kernel, width)
         self.second = nn.Conv2d(width, 2 * width, (1, 2))
         self.dense = nn.Linear(features, classes)
+        # Adam moves every weight equally far, which starves a layer with 3 inputs and shakes one with 25,000.
+        self.relative_rates = {
+            name: (NOMINAL_INPUTS / inputs) ** 0.5
+            for name, inputs in [("first", channels * kernel), ("second", 2 * width), ("dense", features)]
+        }
 
     def forward(self, x: Tensor) -> Tensor:
         patches = x.unfold(2, self.kernel, 1).transpose(1, 2).flatten(2)  # (batch, time, channels * kernel)

@@ -4,28 +4,43 @@ import logging
 import signal
 import threading
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 import pytorch_lightning as lightning
 import torch
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import nn
 
 from spanfuse.models.learner import Learner
+
+WARM_UP, COOL_DOWN = 0.05, 0.5  # shares of the steps
 
 
 class Lesson(lightning.LightningModule):
     """Steps every unfinished network once for each batch. They share no weights, so they do not affect each other."""
 
-    def __init__(self, learners: Sequence[Learner], learning_rate: float, in_bfloat16: bool) -> None:
+    def __init__(self, learners: Sequence[Learner], max_steps: int, learning_rate: float, in_bfloat16: bool) -> None:
         super().__init__()
         self.learners, self.unfinished = nn.ModuleList(learners), list(learners)
-        self.learning_rate, self.in_bfloat16 = learning_rate, in_bfloat16
+        self.max_steps, self.learning_rate, self.in_bfloat16 = max_steps, learning_rate, in_bfloat16
         self.handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), lr=self.learning_rate, fused=True)
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        groups: dict[float, list[nn.Parameter]] = defaultdict(list)
+        for learner in self.unfinished:
+            factors = getattr(learner.network, "relative_rates", {})
+            for name, weights in learner.network.named_parameters():
+                groups[self.learning_rate * factors.get(name.partition(".")[0], 1)].append(weights)
+        adam = torch.optim.Adam([{"params": group, "lr": rate} for rate, group in groups.items()], fused=True)
+        schedule = torch.optim.lr_scheduler.LambdaLR(adam, self._share_of_rate)
+        return {"optimizer": adam, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def _share_of_rate(self, done: int) -> float:
+        """Rise, hold, then fall to zero, so that the last weights are settled rather than one noisy step's."""
+        return min((done + 1) / (WARM_UP * self.max_steps), 1, (1 - done / self.max_steps) / COOL_DOWN)
 
     def training_step(self, step: int) -> torch.Tensor:
         with self._precision():
@@ -53,7 +68,7 @@ class Lesson(lightning.LightningModule):
 
 def train(learners: Sequence[Learner], max_steps: int, learning_rate: float, on_gpu: bool, mixed: bool) -> None:
     """Train with Adam until every learner has finished."""
-    lesson = Lesson(learners, learning_rate, mixed and has_bfloat16(on_gpu))
+    lesson = Lesson(learners, max_steps, learning_rate, mixed and has_bfloat16(on_gpu))
     with _quiet(), _one_fast_thread():
         trainer = lightning.Trainer(
             accelerator="cuda" if on_gpu else "cpu",
