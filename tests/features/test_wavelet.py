@@ -36,7 +36,7 @@ def noise(count, length):
     return np.random.default_rng(0).normal(size=(count, length))
 
 
-@pytest.mark.parametrize("length", [16, 17, 31, 100, 101, 106, 127, 250, 256, 1000, 1021, 4096, CHUNK + 2])
+@pytest.mark.parametrize("length", [16, 17, 31, 100, 101, 106, 127, 250, 256, 1000, 1021, 4096, 20_000])
 def test_features_equal_the_equations_at_any_length(length):
     assert_textbook(noise(2, length), rate_hz=12_000.0)
 
@@ -92,3 +92,7 @@ def test_no_signals_give_no_rows():
 def test_meaningless_settings_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         wavelet_features(noise(1, 100), **settings)
+
+
+def test_a_signal_may_be_longer_than_a_chunk():
+    assert_textbook(noise(2, CHUNK * 5 // 4))

@@ -155,3 +155,11 @@ def test_a_gpu_is_used_when_there_is_one_and_cannot_be_demanded_otherwise(monkey
 def test_bad_settings_are_named(mine, settings, message):
     with pytest.raises(InputError, match=message):
         replace(mine, **settings).fit(tones())
+
+
+def test_each_layer_moves_at_its_own_rate():
+    # Adam's first step moves a weight by the learning rate, so two rates differ by their difference.
+    slow, fast = (replace(SMALL, max_steps=1, learning_rate=rate).fit(tones()).weights for rate in (0.001, 0.002))
+    for layer, inputs in {"first": 6, "second": 16, "dense": 320}.items():
+        moved = np.abs(fast[f"{layer}.weight"] - slow[f"{layer}.weight"]).max()
+        assert moved == pytest.approx(0.001 * np.sqrt(2048 / inputs), rel=1e-3)

@@ -7,7 +7,7 @@ from spanfuse.data import Array
 from spanfuse.errors import InputError
 from spanfuse.features.filterbank import FilterBank, filter_bank
 
-CHUNK = 2**17  # samples worked on at once: few enough to stay in the processor's cache
+CHUNK = 2**18  # samples worked on at once: few enough to stay in the processor's cache
 
 
 def wavelet_features(signals: Array, rate_hz: float | None = None, wavelet: str = "sym4", depth: int = 4) -> Array:

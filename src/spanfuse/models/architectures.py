@@ -3,7 +3,6 @@
 Any network may have `relative_rates`: for each of its layers by name, a factor on the learning rate.
 """
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 

@@ -14,8 +14,8 @@ from spanfuse.models.quiet import quiet_scikit
 from spanfuse.models.scaling import Scaling
 
 # A polynomial kernel with a large C could otherwise run for hours.
-ITERATIONS_PER_SAMPLE = 20
-MIN_ITERATIONS = 10_000
+ITERATIONS_PER_SAMPLE = 50
+MIN_ITERATIONS = 50_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,12 +11,12 @@ from contextlib import ExitStack, contextmanager
 import pytorch_lightning as lightning
 import torch
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
-from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import nn
 
 from spanfuse.models.learner import Learner
 
 WARM_UP, COOL_DOWN = 0.05, 0.5  # shares of the steps
+STEPS_PER_CALL = 50  # Lightning's bookkeeping for one call costs a tenth of a step
 
 
 class Lesson(lightning.LightningModule):
@@ -24,34 +24,40 @@ class Lesson(lightning.LightningModule):
 
     def __init__(self, learners: Sequence[Learner], max_steps: int, learning_rate: float, in_bfloat16: bool) -> None:
         super().__init__()
+        self.automatic_optimization = False
         self.learners, self.unfinished = nn.ModuleList(learners), list(learners)
         self.max_steps, self.learning_rate, self.in_bfloat16 = max_steps, learning_rate, in_bfloat16
         self.handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 
-    def configure_optimizers(self) -> OptimizerLRScheduler:
+    def configure_optimizers(self) -> torch.optim.Optimizer:
         groups: dict[float, list[nn.Parameter]] = defaultdict(list)
         for learner in self.unfinished:
             factors = getattr(learner.network, "relative_rates", {})
             for name, weights in learner.network.named_parameters():
                 groups[self.learning_rate * factors.get(name.partition(".")[0], 1)].append(weights)
         adam = torch.optim.Adam([{"params": group, "lr": rate} for rate, group in groups.items()], fused=True)
-        schedule = torch.optim.lr_scheduler.LambdaLR(adam, self._share_of_rate)
-        return {"optimizer": adam, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+        self.schedule = torch.optim.lr_scheduler.LambdaLR(adam, self._share_of_rate)
+        return adam
 
     def _share_of_rate(self, done: int) -> float:
         """Rise, hold, then fall to zero, so that the last weights are settled rather than one noisy step's."""
         return min((done + 1) / (WARM_UP * self.max_steps), 1, (1 - done / self.max_steps) / COOL_DOWN)
 
-    def training_step(self, step: int) -> torch.Tensor:
-        with self._precision():
-            return torch.stack([learner.loss() for learner in self.unfinished]).sum()
-
-    def on_train_batch_end(self, outputs: object, step: int, index: int) -> None:
-        with self._precision():
-            for learner in self.unfinished:
-                learner.review(step)
-        self.unfinished = [learner for learner in self.unfinished if not learner.finished]
-        self.trainer.should_stop = not self.unfinished
+    def training_step(self, first: int) -> None:
+        for step in range(first, first + STEPS_PER_CALL):
+            with self._precision():
+                losses = [learner.loss() for learner in self.unfinished]
+            self.schedule.optimizer.zero_grad()
+            torch.autograd.backward(losses)
+            self.schedule.optimizer.step()
+            self.schedule.step()
+            with self._precision():
+                for learner in self.unfinished:
+                    learner.review(step)
+            self.unfinished = [learner for learner in self.unfinished if not learner.finished]
+            if not self.unfinished:
+                self.trainer.should_stop = True
+                return
 
     def on_train_start(self) -> None:
         self.restore_signal_handlers()  # Lightning's would turn a request to terminate into a successful exit
@@ -78,7 +84,7 @@ def train(learners: Sequence[Learner], max_steps: int, learning_rate: float, on_
             plugins=[LightningEnvironment()],  # or a cluster's job would be taken for distributed training
         )
         try:
-            trainer.fit(lesson, range(1, max_steps + 1))
+            trainer.fit(lesson, range(1, max_steps + 1, STEPS_PER_CALL))
         except SystemExit as stop:
             if isinstance(stop.__context__, KeyboardInterrupt):  # Lightning answers Ctrl-C by exiting
                 raise stop.__context__ from None
