@@ -11,7 +11,7 @@ from spanfuse.data.dataset import Array
 
 MISSING = frozenset({"", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"})
 NUMBER = re.compile(r"[-+−]?(?:[.,]?\d[\d.,'’ \xa0\u202f]*(?:[eEdD][-+−]?\d+)?|(?i:nan|inf|infinity))")  # noqa: RUF001
-STAMP = re.compile(r"(?:\d{1,4}([-/.])\w{1,3}\1\d{2,4}(?![\d.])|\d{1,2}:\d\d).*")
+STAMP = re.compile(r"(?:\d{1,4}([-/.])\w{1,3}\1\d{2,4}(?![\d.])|[\w ,]{0,24}?\d:\d\d).*")
 THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+(?:[^\d{mark}]\d*)?") for mark in ".,"}
 EITHER_MARK = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 PLAIN = str.maketrans({"−": "-", "d": "e", "D": "e"} | dict.fromkeys("'’ \xa0\u202f", ""))  # noqa: RUF001

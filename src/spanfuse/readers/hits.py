@@ -14,6 +14,7 @@ from spanfuse.readers import units
 from spanfuse.readers.recording import Channel
 
 THRESHOLD = 0.2  # of the hardest hit
+OVER_NOISE = 16  # times the lower quartile: five standard deviations of Gaussian noise
 RISE = 3  # a hit is this many times stronger than what came just before it; ringing and noise are not
 LEAD = 0.05  # of a record, kept before its hit
 HAMMER = re.compile(r"hammer|force|impact|excitation", re.I)
@@ -33,16 +34,18 @@ def find_hits(signals: Sequence[Array]) -> list[Span]:
         if len(signal) == length and np.isfinite(signal).any():
             size = np.nan_to_num(np.abs(signal - np.median(signal[np.isfinite(signal)])), posinf=0)
             level += size / (size.max() or 1)
-    loud = np.flatnonzero(level > THRESHOLD * level.max())
+    loud = np.flatnonzero(level > max(THRESHOLD * level.max(), OVER_NOISE * np.quantile(level, 0.25)))
     if len(loud) == 0:
         return []
     pauses = np.diff(loud, prepend=-length)
-    quiet = max(int(np.median(_long(pauses[1:]))) // 4 if len(loud) > 1 else 0, 16)
+    # The long pauses are between hits, the short ones between the swings of one hit.
+    between_hits = pauses[1:][pauses[1:] > pauses[1:].max(initial=0) / 10]
+    quiet = max(int(between_hits.min()) // 4 if len(between_hits) else 0, 16)
     onsets = [
         onset
         for onset in loud[pauses > quiet].tolist()
         for before in [level[max(onset - quiet, 0) : max(onset - quiet // 4, 0)]]
-        if level[onset : onset + quiet].max() > RISE * (before.max() if len(before) else np.median(level) * RISE)
+        if level[onset : onset + quiet].max() > RISE * before.max(initial=0)
     ]
     if not onsets:
         return []
@@ -53,12 +56,6 @@ def find_hits(signals: Sequence[Array]) -> list[Span]:
     # A last hit that the recording cuts short is not a whole record.
     whole = (stops < length) | (stops - starts >= usual / 2)
     return list(zip(starts[whole] / length, stops[whole] / length, strict=True))
-
-
-def _long(pauses: Array) -> Array:
-    """The pauses between hits, rather than between the swings of one: those that make up most of the time."""
-    ordered = np.sort(pauses)
-    return ordered[np.cumsum(ordered) >= ordered.sum() / 2]
 
 
 def cut_at_hits(dataset: Dataset, hammers: dict[int, Array]) -> Dataset:

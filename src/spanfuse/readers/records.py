@@ -40,7 +40,7 @@ def read_records(columns: Columns, names: Sequence[str]) -> pd.DataFrame:
 def one_spelling(text: Sequence[str]) -> list[str]:
     """Each cell in the most frequent of the spellings that differ from it only in case or spaces."""
     counts, usual = Counter(text), {}
-    for spelling in sorted(counts, key=lambda spelling: (counts[spelling], spelling)):
+    for spelling, _ in reversed(counts.most_common()):
         usual[cells.folded(spelling)] = " ".join(spelling.split())
     spelt = {spelling: usual[cells.folded(spelling)] for spelling in counts}
     return [spelt[cell] for cell in text]

@@ -6,7 +6,15 @@ import re
 UNITS = {
     spelling: (quantity, size)
     for quantity, sizes in {
-        "time": {"s sec secs second seconds": 1, "ms msec": 1e-3, "us usec": 1e-6, "ns": 1e-9, "min": 60, "h": 3600},
+        "time": {
+            "s sec secs second seconds": 1,
+            "ms msec": 1e-3,
+            "us usec": 1e-6,
+            "ns": 1e-9,
+            "min": 60,
+            "h": 3600,
+            "days": 86_400,
+        },
         "frequency": {"hz": 1, "khz": 1e3, "mhz": 1e6},
         "length": {"m": 1, "cm": 0.01, "mm": 1e-3, "um": 1e-6, "in": 0.0254, "ft": 0.3048},
         "potential": {"mv millivolt millivolts": 1, "v volt volts": 1e3, "uv": 1e-3},

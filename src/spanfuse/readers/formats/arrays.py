@@ -15,6 +15,8 @@ from spanfuse.readers.formats import timebase
 from spanfuse.readers.recording import MAX_CHANNELS, Channel, Recording
 from spanfuse.readers.units import split_unit
 
+BLOCK_SAMPLES = 1_000_000
+
 
 def read_npy(path: Path) -> Recording:
     return _recording([Channel("", load_npy(path))])
@@ -31,7 +33,9 @@ def read_npz(path: Path) -> Recording:
     with zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
             with archive.open(member) as file:
-                variables.append(Channel(member.filename.removesuffix(".npy"), _array(file, member.file_size)))
+                variables.append(
+                    _compact(Channel(member.filename.removesuffix(".npy"), _array(file, member.file_size)))
+                )
     return _recording(variables)
 
 
@@ -41,9 +45,9 @@ def _array(file: IO[bytes], size: int) -> Any:
 
     npy = np.lib.format
     try:
-        shape, _, dtype = (npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0)(
-            file
-        )
+        shape, by_column, dtype = (
+            npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+        )(file)
     except (TokenError, SyntaxError) as error:
         raise InputError("its header is damaged.") from error
     if dtype.hasobject:
@@ -51,6 +55,16 @@ def _array(file: IO[bytes], size: int) -> Any:
     limits.check_size(math.prod(shape))
     if math.prod(shape) * dtype.itemsize > size - file.tell():
         raise InputError(f"it is truncated: its header promises an array of shape {shape}.")
+    if dtype == float and len(shape) == 2 and math.prod(shape) > BLOCK_SAMPLES:
+        first = np.frombuffer(file.read(8 * BLOCK_SAMPLES))
+        first_column = first[: shape[0]] if by_column else first[:: shape[1]]
+        # Unless that is a clock, which needs double precision, a large array is never whole in it.
+        if shape[1] > MAX_CHANNELS or (np.diff(first_column) < 0).any():
+            values = np.empty(math.prod(shape), np.float32)
+            values[:BLOCK_SAMPLES] = first
+            for block in np.split(values, range(BLOCK_SAMPLES, len(values), BLOCK_SAMPLES))[1:]:
+                block[:] = np.frombuffer(file.read(8 * len(block)))
+            return values.reshape(shape, order="F" if by_column else "C")
     file.seek(0)
     return npy.read_array(file, allow_pickle=False)
 
@@ -72,7 +86,9 @@ def read_mat(path: Path) -> Recording:
             variables = pymatreader.read_mat(path)
     except matlab.MatReadError as error:
         raise InputError(f"it is truncated, or not a MATLAB file ({error}).") from error
-    return _recording(list(_fields(variables)))
+    fields = list(_fields(variables))
+    # The variables of version 7.3 come in an order that changes from run to run.
+    return _recording(sorted(fields, key=lambda field: field.name) if version_7_3 else fields)
 
 
 def _fields(struct: Mapping[str, Any], prefix: str = "") -> Iterator[Channel]:
@@ -94,7 +110,7 @@ def read_hdf5(path: Path) -> Recording:
             unit = next((value for key, value in attributes.items() if key.lower() in ("unit", "units")), "")
             unit = unit.decode(errors="replace") if isinstance(unit, bytes) else str(unit)
             rate_hz = _rate([Channel(key, np.asarray(value)) for key, value in reversed(attributes.items())])
-            variables.append(Channel(dataset.name.lstrip("/"), np.asarray(dataset[()]), rate_hz, unit))
+            variables.append(_compact(Channel(dataset.name.lstrip("/"), np.asarray(dataset[()]), rate_hz, unit)))
     return _recording(variables)
 
 
@@ -127,8 +143,15 @@ def read_parquet(path: Path) -> Recording:
 
 
 def _compact(variable: Channel) -> Channel:
-    if variable.values.dtype == float and not timebase.may_be_clock(variable.name, variable.unit):
-        return replace(variable, values=variable.values.astype(np.float32))
+    """A sensor in single precision at once, so that a long recording is never whole in double."""
+    values, name = variable.values, variable.name.rpartition("/")[2]
+    if (
+        values.dtype == float
+        and values.ndim == 1
+        and len(values) > 1
+        and not timebase.may_be_clock(name, variable.unit)
+    ):
+        return replace(variable, values=values.astype(np.float32))
     return variable
 
 

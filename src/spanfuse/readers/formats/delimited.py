@@ -1,10 +1,9 @@
-"""Columns of numbers in a text file or spreadsheet, under any preamble, header and units row."""
+"""A recording as columns of numbers in a text file or spreadsheet."""
 
 import re
 from array import array
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -16,30 +15,20 @@ from spanfuse.data.dataset import Array
 from spanfuse.errors import InputError
 from spanfuse.readers import cells, limits
 from spanfuse.readers.formats import timebase
+from spanfuse.readers.formats.layout import NUMBER, STAMP, TEXT, Layout, find_layout
 from spanfuse.readers.recording import MAX_CHANNELS, Channel, Recording
-from spanfuse.readers.table import HEAD_NUMBER_LINES, SPACES, Row, Table, open_table, split, trimmed
-from spanfuse.readers.units import is_units_row, split_unit
+from spanfuse.readers.table import SPACES, SPREADSHEETS, Row, Table, open_table, split
 
 BLOCK_CHARACTERS = 2_000_000
-NUMBER, STAMP, TEXT = "number", "stamp", "text"
-PREAMBLE_ENTRY = re.compile(r"\W*([^\d:=]+?)[\s:=]+(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)\s*(\w*)\s*")
 DAY_SECONDS = 86_400
-
-
-@dataclass
-class Layout:
-    kinds: list[str]  # of each column
-    names: list[str]
-    units: list[str]
-    first_row: int  # of numbers, in the table's head
-    rate_hz: float
+FIRST_NUMBERS = re.compile(r"""^[ \t",;]*[-+]?[.,]?\d.*""", re.MULTILINE)
+COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")  # but not a spreadsheet's error value
+DIGITS = re.compile(r"[-+]?\d+")
+PLAIN_FORM = re.compile(r" *[0.eE]+(?:([,;\t]| +)[0.eE]+(?:(?:\1| +)[0.eE]+)*)? *")
 
 
 def read_table(path: Path) -> Recording:
-    # Only names and units can be other than ASCII here, so a stray byte is no reason to refuse the numbers.
-    with open_table(path, errors="replace") as table:
-        layout = _layout(table.head)
-        columns = _columns(table, layout)
+    layout, columns = _read_plain(path) or _read_any(path)
     if len(columns) > max(MAX_CHANNELS, len(columns[0].values)) and not any(layout.names):
         columns = [Channel("", np.column_stack([column.values for column in columns]))]
     recording = timebase.with_time_base(columns, layout.rate_hz)
@@ -48,96 +37,65 @@ def read_table(path: Path) -> Recording:
     return recording
 
 
-def _kind(cell: str) -> str:
-    if cells.NUMBER.fullmatch(cell):
-        return STAMP if cell.count(".") == 2 and cells.STAMP.fullmatch(cell) else NUMBER
-    return "" if cell.lower() in cells.MISSING else STAMP if cells.STAMP.fullmatch(cell) else TEXT
+def _read_any(path: Path) -> tuple[Layout, list[Channel]]:
+    # Only names and units can be other than ASCII here, so a stray byte is no reason to refuse the numbers.
+    with open_table(path, errors="replace") as table:
+        layout = find_layout(table.head)
+        return layout, _columns(_blocks(table, layout), layout)
 
 
-def _layout(head: list[Row]) -> Layout:
-    """The last rows of the head show what a row of data is; the data starts at the first row like them."""
-    kinds_by_row = [list(map(_kind, row.cells)) for row in head[:2000]]
-    body = [kinds for kinds in kinds_by_row if NUMBER in kinds][-HEAD_NUMBER_LINES:]
-    if not body:
-        raise InputError("it holds no rows of numbers.")
-    body = body[len(body) // 3 :]
-    width = Counter(map(len, body)).most_common(1)[0][0]
-    by_column = zip(*(kinds for kinds in body if len(kinds) == width), strict=True)
-    kinds = [max((NUMBER, STAMP, TEXT), key=column.count) for column in by_column]
-    if NUMBER not in kinds:
-        raise InputError("it holds no column of numbers.")
-
-    def is_data(row: list[str]) -> bool:
-        found = [(kind, usual) for kind, usual in zip(row, kinds, strict=False) if kind and usual != TEXT]
-        return bool(found) and found[0][0] == found[0][1] and (len(found) > 1 or row[0] == kinds[0] or not row[0])
-
-    first = next(
-        (index for index, row in enumerate(kinds_by_row) if len(row) >= width and is_data(row) and NUMBER in row), 0
-    )
-    while first and set(kinds_by_row[first - 1]) <= {NUMBER, ""}:  # a short first row is data too, and is refused
-        first -= 1
-    numbered = [cell for cell in head[first].cells if cell]
-    if first == 0 and len(numbered) > 1 and numbered == list(map(str, range(len(numbered)))) and head[1:]:
-        # The header that pandas gives an array, unless the data is whole numbers as well.
-        first = int(not all(cell.lstrip("-").isdigit() for cell in head[1].cells))
-        return Layout(kinds, [""] * width, [""] * width, first, np.nan)
-    above = [row.cells for row in head[:first]]
-    rates = list(map(_preamble_rate, above))
-    names, units = _header([row for row, rate in zip(above, rates, strict=True) if not rate > 0], body[-1], width)
-    # A column with neither a name nor a value comes from a delimiter at the end of each row.
-    for column, name in enumerate(names):
-        if not name and not any(row.cells[column : column + 1] != [""] for row in head[first:]):
-            kinds[column] = TEXT
-    return Layout(kinds, names, units, first, next((rate for rate in rates if rate > 0), np.nan))
+def _read_plain(path: Path) -> tuple[Layout, list[Channel]] | None:
+    """A short cut for a short, regular file. Thousands of them share a header, which is then worked out once."""
+    if path.suffix.lower() in SPREADSHEETS or path.stat().st_size > BLOCK_CHARACTERS:
+        return None
+    text = path.read_bytes().decode("utf-8-sig", "replace")
+    first = FIRST_NUMBERS.search(text)
+    plain = first and _plain_layout(text[: first.start()], DIGITS.sub("0", first[0].rstrip("\r")))
+    if not first or not plain:
+        return None
+    layout, delimiter = plain
+    try:
+        block = _parse_regular(_tabbed(text[first.start() :], delimiter), layout, ".")
+    except pa.ArrowInvalid:
+        return None
+    return layout, _channels(block, layout)
 
 
-def _preamble_rate(row: list[str]) -> float:
-    entry = PREAMBLE_ENTRY.fullmatch(" ".join(row)[:200])
-    if entry is None:
-        return np.nan
-    key, unit = split_unit(entry[1])
-    value = re.sub(r",(?=000$)", "", entry[2]).replace(",", ".")
-    return timebase.stated_rate(key, float(value), unit or entry[3])
+@lru_cache(maxsize=64)
+def _plain_layout(preamble: str, form: str) -> tuple[Layout, str] | None:
+    """`form` is the first line of numbers, with 0 for each run of digits. A decimal point makes it unambiguous."""
+    if "." not in form or not (match := PLAIN_FORM.fullmatch(form)):
+        return None
+    delimiter = (match[1] or "\t")[0]
+    above = list(split(preamble.splitlines(), delimiter))
+    layout = find_layout([*above, *split([form] * 3, delimiter)])
+    return (layout, delimiter) if layout.first_row == len(above) and set(layout.kinds) == {NUMBER} else None
 
 
-def _header(above: list[list[str]], data_kinds: list[str], width: int) -> tuple[list[str], list[str]]:
-    """Names and units, from the last rows above the data that are as wide as it."""
-    needed = min(len(trimmed(data_kinds)), width)
-    rows = []
-    for row in above[::-1][:4]:
-        if len(trimmed(row)) >= needed or (len(row) >= needed and is_units_row(row)):
-            rows.append([row[0].lstrip("#% "), *row[1:], *[""] * width][:width])
-        elif rows or not row[0].startswith("#"):
-            break
-    # Loggers put further rows, such as the kind of statistic, between the units and the data.
-    at = next((index for index, row in enumerate(rows[:-1]) if is_units_row(row)), None)
-    headings = rows[0 if at is None else at + 1] if rows else [""] * width
-    names, units = map(list, zip(*map(split_unit, headings), strict=True))
-    if at is not None:
-        units = [cell.strip("[]()") or unit for cell, unit in zip(rows[at], units, strict=True)]
-    return names, units
-
-
-def _columns(table: Table, layout: Layout) -> list[Channel]:
+def _columns(blocks: Iterable[list[Array]], layout: Layout) -> list[Channel]:
     # An array.array grows in place, so a long recording is never in memory twice. Clocks need double precision.
-    stores = {
-        column: array("d" if column == 0 or kind == STAMP or timebase.may_be_clock(name, unit) else "f")
+    stores = [
+        array("d" if column == 0 or kind == STAMP or timebase.may_be_clock(name, unit) else "f")
         for column, (kind, name, unit) in enumerate(zip(layout.kinds, layout.names, layout.units, strict=True))
         if kind != TEXT
-    }
-    for block in _blocks(table, layout):
-        for store, values in zip(stores.values(), block, strict=True):
+    ]
+    for block in blocks:
+        for store, values in zip(stores, block, strict=True):
             store.frombytes(values.astype(store.typecode).tobytes())
-        limits.check_size(sum(map(len, stores.values())))
-    columns = []
-    for column, store in stores.items():
-        name, values = layout.names[column], np.frombuffer(store, store.typecode)
-        if layout.kinds[column] != STAMP:
-            columns.append(Channel(name, values, unit=layout.units[column]))
+        limits.check_size(sum(map(len, stores)))
+    return _channels([np.frombuffer(store, store.typecode) for store in stores], layout)
+
+
+def _channels(columns: list[Array], layout: Layout) -> list[Channel]:
+    channels = []
+    read = (about for about in zip(layout.kinds, layout.names, layout.units, strict=True) if about[0] != TEXT)
+    for values, (kind, name, unit) in zip(columns, read, strict=True):
+        if kind == NUMBER:
+            channels.append(Channel(name, values, unit=unit))
         else:  # a time of day starts again at midnight
             midnights = np.cumsum(np.abs(np.diff(values, prepend=values[0]) + DAY_SECONDS) < 3600)
-            columns.append(Channel(name or "time", values + DAY_SECONDS * midnights, unit="s"))
-    return columns
+            channels.append(Channel(name or "time", values + DAY_SECONDS * midnights, unit="s"))
+    return channels
 
 
 def _blocks(table: Table, layout: Layout) -> Iterator[list[Array]]:
@@ -160,29 +118,37 @@ def _blocks(table: Table, layout: Layout) -> Iterator[list[Array]]:
 
 def _tabbed(text: str, delimiter: str) -> str:
     if delimiter == SPACES:
-        return "\n".join(map("\t".join, map(str.split, text.split("\n"))))
+        text = text.replace("\t", " ").replace("\r", "\n")
+        while "  " in text:
+            text = text.replace("  ", " ")
+        text = text.replace("\n ", "\n").replace(" \n", "\n").strip(" ")
     return text.replace(delimiter, "\t")
 
 
-def _parse_regular(text: str, layout: Layout, mark: str) -> list[Array]:
-    types = {str(column): pa.float64() if kind == NUMBER else pa.string() for column, kind in enumerate(layout.kinds)}
-    block = pyarrow.csv.read_csv(
-        pa.BufferReader(text.encode()),
+@lru_cache(maxsize=64)
+def _arrow_options(kinds: tuple[str, ...], mark: str) -> tuple[object, ...]:
+    types = {str(column): pa.float64() if kind == NUMBER else pa.string() for column, kind in enumerate(kinds)}
+    return (
         pyarrow.csv.ReadOptions(column_names=list(types), use_threads=False, block_size=2**30),
         pyarrow.csv.ParseOptions(delimiter="\t"),
         pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True, decimal_point=mark),
     )
-    if all(column.null_count for column in block.columns):  # rows of nothing but delimiters
-        block = block.filter(np.any([column.is_valid() for column in block.columns], axis=0))
+
+
+def _parse_regular(text: str, layout: Layout, mark: str) -> list[Array]:
+    block = pyarrow.csv.read_csv(pa.BufferReader(text.encode()), *_arrow_options(tuple(layout.kinds), mark))
+    columns = block.columns
+    if all(column.null_count for column in columns):  # rows of nothing but delimiters
+        columns = block.filter(np.any([column.is_valid() for column in columns], axis=0)).columns
     return [
         column.to_numpy() if kind == NUMBER else _seconds(column.to_pandas())
-        for column, kind in zip(block.columns, layout.kinds, strict=True)
+        for column, kind in zip(columns, layout.kinds, strict=True)
         if kind != TEXT
     ]
 
 
 def _parse_rows(rows: list[Row], layout: Layout, delimiter: str) -> list[Array]:
-    rows = [row for row in rows if not row.cells[0].startswith("#") or not _kind(row.cells[0])]
+    rows = [row for row in rows if not COMMENT.match(row.cells[0])]
     width = len(layout.kinds)
     needed = max(column for column, kind in enumerate(layout.kinds) if kind != TEXT) + 1
     for row in rows:

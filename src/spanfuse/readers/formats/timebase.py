@@ -1,7 +1,6 @@
 """Tell a file's clock from its sensors, and take the sample rate from it."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
@@ -70,24 +69,40 @@ def with_time_base(columns: list[Channel], rate_hz: float = np.nan) -> Recording
             if slots is not None:
                 spread = np.full((*sensor.values.shape[:-1], slots[-1] + 1), np.nan, np.float32)
                 spread[..., slots], sensor.values = sensor.values, spread
-            recording.channels.append(replace(sensor, rate_hz=rate))
+            sensor.rate_hz = rate
+            recording.channels.append(sensor)
     return recording
 
 
 def _is_clock(column: Channel, leading: bool) -> bool:
-    values = column.values
-    if not column.name:
-        return leading and _is_ramp(values) and (values[1] - values[0] != 1 or values[0] % 1 != 0)
     if CLOCK.fullmatch(column.name) or units.quantity(column.unit) == "time":
         return True
-    return may_be_clock(column.name, column.unit) and values[-1] > values[0] and bool(np.all(values[1:] >= values[:-1]))
+    if not (may_be_clock(column.name, column.unit) if column.name else leading):
+        return False
+    times = _complete(column.values)
+    if not column.name:
+        return _is_ramp(times) and (times[1] - times[0] != 1 or times[0] % 1 != 0)
+    return times[-1] > times[0] and bool(np.all(times[1:] >= times[:-1]))
+
+
+def _complete(clock: Array) -> Array:
+    """As float64, with its few missing cells filled in."""
+    times = np.asarray(clock, dtype=float)
+    if np.isfinite(times.sum()) or len(known := np.flatnonzero(np.isfinite(times))) < MOSTLY * len(times):
+        return times
+    trend = np.arange(len(times)) * (times[known[-1]] - times[known[0]]) / (known[-1] - known[0])
+    return trend + np.interp(np.arange(len(times)), known, (times - trend)[known])
 
 
 def _is_ramp(values: Array) -> bool:
     """Whether they rise steadily, allowing for rounding and dropped rows."""
     if len(values) < 3 or not values[-1] > values[0] or not (values[1:] >= values[:-1]).all():
         return False
-    return bool(np.mean(np.diff(values) <= 2.5 * (float(values[-1]) - float(values[0])) / (len(values) - 1)) >= MOSTLY)
+    steps = values[1:] - values[:-1]
+    if steps.max() <= 1.5 * steps.min():
+        return True
+    ratios = steps[steps > 0] / np.median(steps[steps > 0])
+    return len(ratios) > 2 and bool(np.mean((ratios > 0.45) & (ratios < 2.2)) >= MOSTLY)
 
 
 def _ticks(clock: Channel) -> int:
@@ -96,7 +111,7 @@ def _ticks(clock: Channel) -> int:
 
 def _rate_and_slots(clock: Channel) -> tuple[float, Array | None]:
     """Where rows were dropped, also the sample that each row is."""
-    times, name = np.asarray(clock.values, dtype=float), clock.name or "1"
+    times, name = _complete(clock.values), clock.name or "1"
     steps = times[1:] - times[:-1]
     if not (steps >= 0).all() or not 0 < times[-1] - times[0] < np.inf:
         sample = int(np.argmin(steps >= 0)) + 2 if len(steps) else 1
@@ -123,6 +138,10 @@ def _seconds_per_unit(clock: Channel) -> float:
     for unit in (clock.unit, re.split(r"[ _/]", clock.name)[-1]):
         if units.quantity(unit) == "time":
             return units.factor(unit, "s")
+    if re.search("date|stamp", clock.name, re.I) and 35_000 < clock.values[0] < 60_000:
+        raise InputError(
+            f'time column "{clock.name}" is ambiguous: seconds, or spreadsheet days? Add (s) or (days) to it.'
+        )
     # Numbers this large count milli-, micro- or nanoseconds since 1970.
     return next((unit for unit in (1e-9, 1e-6, 1e-3) if 1e9 < clock.values[0] * unit < 4e9), 1.0)
 
