@@ -16,6 +16,7 @@ from scipy import fft
 from spanfuse.data import Array
 
 BLOCK = 16  # coefficients from one row of a matrix product; more would multiply mostly zeros
+LONG = 2**15  # samples; a sum over the spectrum of a longer signal needs double precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,5 +112,5 @@ def _band(part: str, wavelet: pywt.Wavelet, level: int, count: int, length: int)
         whole_spectrum=spectrum_at(starts[first]),
         cut=np.flatnonzero(~inside),
         cut_spectra=cut_spectra.view(np.float32),
-        frequency_powers=np.vander(frequency, 5, increasing=True).astype(np.float32),
+        frequency_powers=np.vander(frequency, 5, increasing=True).astype(float if length > LONG else np.float32),
     )
