@@ -1,1 +1,37 @@
-"""Multi-sensor damage detection on honest splits."""
+"""Multi-sensor damage detection: compare ways of fusing sensors on honest splits, and keep the best."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# These libraries report usage to their makers unless told not to.
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+os.environ.setdefault("DVC_NO_ANALYTICS", "true")
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+
+if TYPE_CHECKING:
+    from spanfuse.api.predicting import load_model, predict
+    from spanfuse.api.studies import compare, load, tune
+    from spanfuse.data import Dataset
+    from spanfuse.errors import InputError
+
+__all__ = ["Dataset", "InputError", "compare", "load", "load_model", "predict", "tune"]
+
+# Imported on first use, so that the command line starts at once.
+_HOMES = {
+    "Dataset": "data",
+    "InputError": "errors",
+    "compare": "api.studies",
+    "load": "api.studies",
+    "tune": "api.studies",
+    "load_model": "api.predicting",
+    "predict": "api.predicting",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "features":
+        return import_module("spanfuse.features")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'spanfuse' has no attribute {name!r}")
+    return getattr(import_module(f"spanfuse.{_HOMES[name]}"), name)

@@ -175,9 +175,9 @@ class Dataset:
         for name, source in sorted(self.sources.items()):
             digest.update(repr((name, source.scalar, source.unit)).encode())
             for array in (source.lengths, np.nan_to_num(source.rates_hz), *source.readings):
-                digest.update(np.ascontiguousarray(array))
+                digest.update(np.ascontiguousarray(array).data)
             if source.grid is not None:
-                digest.update(np.ascontiguousarray(source.grid.xy, dtype=float))
+                digest.update(np.ascontiguousarray(source.grid.xy, dtype=float).data)
                 digest.update(repr((list(map(str, source.grid.surface)), float(source.grid.reach))).encode())
         return digest.hexdigest()
 

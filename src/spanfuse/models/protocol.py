@@ -14,6 +14,7 @@ class Task:
     y: Array  # (samples,)
     seed: int = 0
     validation: tuple[Array, Array] | None = None  # held-out (x, y), only for drawing curves
+    baseline: int | None = None  # the undamaged class
 
     @property
     def n_classes(self) -> int:
@@ -28,7 +29,11 @@ class Fitted(Protocol):
 
 
 class Classifier(Protocol):
-    """A frozen dataclass of settings, built by Hydra. Its repr is part of the cache key."""
+    """A frozen dataclass of settings, built by Hydra. Its repr is part of the cache key.
+
+    Optional class attributes: `needs_process` where fits cannot share a process, `accepts_missing` where features
+    may be NaN, and `fixed` where calibration must not move the boundary.
+    """
 
     def fit(self, task: Task) -> Fitted:
         """Scale the features and learn, on one thread; the same task always gives the same result."""

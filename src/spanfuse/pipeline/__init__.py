@@ -1,0 +1,1 @@
+"""From a recipe and a training part to a saved model."""

@@ -1,0 +1,6 @@
+"""From conf and overrides to typed settings, and from those to the library's objects."""
+
+from spanfuse.settings.composing import as_overrides, compose, sweep
+from spanfuse.settings.schema import Settings
+
+__all__ = ["Settings", "as_overrides", "compose", "sweep"]

@@ -1,0 +1,40 @@
+# Every setting, with its default. docs/settings.md explains them.
+defaults:
+  - _self_
+  - data: files
+  - model: auto
+  - split: auto
+  - tracking: mlflow
+  - execution: local
+  - experiment: null
+
+name: null # of the study; by default the data's
+task: classify
+levels: [single, data, feature, decision]
+rules: null # all that apply
+baseline: null
+binary: false
+subsets: false
+beside: []
+random_split: false
+robustness: false
+kalman: false
+false_alarm_rate: 0.05
+seed: 0
+n_jobs: -1
+
+data:
+  path: null
+  simulate: null
+  window: null
+  channels: null
+  exclude: null
+  sample_rate: null
+  hits: false
+  align: true
+
+tuning:
+  enabled: false
+  trials: 20
+  sampler: tpe
+  study: null

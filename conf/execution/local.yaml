@@ -1,0 +1,2 @@
+kind: local
+cache: true

@@ -1,0 +1,3 @@
+# The cluster in RAY_ADDRESS, or one started on this machine.
+kind: ray
+cache: true

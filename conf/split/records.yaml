@@ -1,0 +1,3 @@
+# Hold out records, ignoring groups and positions.
+kind: records
+folds: 5

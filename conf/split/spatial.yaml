@@ -1,0 +1,2 @@
+# Hold out a quarter of every surface at a time.
+kind: spatial

@@ -1,0 +1,3 @@
+# Embedded SQLite, or the server in MLFLOW_TRACKING_URI.
+enabled: true
+experiment: spanfuse

@@ -1,0 +1,3 @@
+from spanfuse.cli import main
+
+main()

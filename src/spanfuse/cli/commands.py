@@ -1,0 +1,148 @@
+"""The commands, their arguments and their exit codes."""
+
+import json
+import re
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spanfuse.errors import InputError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+SETTING = re.compile(r"[+~]*[A-Za-z_][\w./@]*=|~[A-Za-z_][\w.]*$")
+FOLDER = click.Path(path_type=Path)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # A user's own classes lie in their study folder, which comes last so that it hides no library.
+        sys.path.append(str(Path.cwd()))
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"error: {error}", err=True)
+            ctx.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            click.echo("Stopped. The same command picks up where it was.", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="spanfuse")
+def main() -> None:
+    """Find out which way of combining sensors detects damage best, and keep that model.
+
+    DATA is a manifest, a path pattern such as 'tests/{label}/*.csv', a survey description or a prepared file.
+    Try: spanfuse compare experiment=demo
+    """
+
+
+def _configured(command: Callable[..., None]) -> Callable[..., None]:
+    conf = click.option("--conf", type=FOLDER, help="Your own conf folder, or a run's folder to run it again.")
+    return click.argument("arguments", nargs=-1, metavar="[DATA] [KEY=VALUE]...")(conf(command))
+
+
+def _study(command: Callable[..., None]) -> Callable[..., None]:
+    out = click.option("--out", type=FOLDER, help="The folder for the results.  [default: runs/DATE-TIME]")
+    sweep = click.option("-m", "--multirun", is_flag=True, help="Run every combination of values, as in seed=0,1,2.")
+    return _configured(out(sweep(command)))
+
+
+def _separated(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
+    """DATA, if it is given, and the settings. A path may have = in it too."""
+    if arguments and (
+        not SETTING.match(arguments[0]) or re.search(r"(?<!\$)\{\w+\}", arguments[0]) or Path(arguments[0]).is_file()
+    ):
+        return arguments[0], list(arguments[1:])
+    return None, list(arguments)
+
+
+@main.command()
+@_study
+def compare(arguments: tuple[str, ...], conf: Path | None, out: Path | None, multirun: bool) -> None:
+    """Train and score every method; save the chosen one."""
+    from spanfuse.cli.running import run_study
+
+    run_study(*_separated(arguments), conf, out, multirun)
+
+
+@main.command()
+@_study
+def tune(arguments: tuple[str, ...], conf: Path | None, out: Path | None, multirun: bool) -> None:
+    """The same as compare, with an Optuna search inside training."""
+    from spanfuse.cli.running import run_study
+
+    data, overrides = _separated(arguments)
+    run_study(data, ["tuning.enabled=true", *overrides], conf, out, multirun)
+
+
+@main.command()
+@click.argument("model", type=FOLDER)
+@click.argument("data")
+@click.option("--out", type=FOLDER, help="The folder for the results.  [default: runs/DATE-TIME]")
+@click.option("--coverage", default=0.9, show_default=True, help="How often a prediction set should hold the truth.")
+@click.option("--trust-code", is_flag=True, help="Allow a model to import your own network's class.")
+def predict(model: Path, data: str, out: Path | None, coverage: float, trust_code: bool) -> None:
+    """Apply a saved model; labels are optional."""
+    from spanfuse.api import predicting
+    from spanfuse.cli import terminal
+
+    out = out or terminal.new_folder()
+    terminal.show_assessment(predicting.predict(model, data, out, coverage, trust_code), out)
+
+
+@main.command()
+@_configured
+@click.option("--out", type=FOLDER, required=True, help="The Parquet file to write.")
+def prepare(arguments: tuple[str, ...], conf: Path | None, out: Path) -> None:
+    """Read or simulate once, and store as Parquet."""
+    from spanfuse.api.studies import Study
+    from spanfuse.cli import terminal
+    from spanfuse.data import store
+
+    dataset = Study.of(*_separated(arguments), conf).dataset
+    store.write(dataset, out)
+    terminal.show_dataset(dataset)
+    terminal.show_notes(dataset.notes)
+    click.echo(f"Stored in {out}")
+
+
+@main.command()
+@_configured
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--out", type=FOLDER, help="The picture of a survey's coverage.  [default: .spanfuse/coverage.png]")
+def inspect(arguments: tuple[str, ...], conf: Path | None, as_json: bool, out: Path | None) -> None:
+    """Show what a file or a data set holds, and what looks wrong."""
+    from spanfuse.api.inspecting import inspect
+    from spanfuse.cli import terminal
+
+    summary = inspect(*_separated(arguments), conf, out, draw=out is not None or not as_json)
+    if as_json:
+        click.echo(json.dumps(summary, indent=2))
+    else:
+        terminal.show_summary(summary)
+
+
+@main.command()
+@click.option("--port", default=5000, type=click.IntRange(1, 65535), show_default=True)
+def ui(port: int) -> None:
+    """Open MLflow on the store in use, on this machine only."""
+    from spanfuse import tracking
+    from spanfuse.api.home import home
+
+    tracking.serve_ui(home(), port)
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=FOLDER)
+def init(folder: Path) -> None:
+    """Start a study of your own: conf, dvc.yaml and an example manifest."""
+    from spanfuse.api.starter import create_study
+
+    create_study(folder)
+    click.echo(f"Your study is in {folder}. Its README.md says what to do next.")

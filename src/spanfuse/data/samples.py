@@ -1,0 +1,128 @@
+"""The windows of a data set, as members see them."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from spanfuse.data.dataset import Array, Dataset
+from spanfuse.data.grid import interpolation
+from spanfuse.data.layout import Layout
+from spanfuse.data.windows import Windows, cut
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Some of a data set's windows. Subsets share `memo`, so features are computed once for all folds."""
+
+    dataset: Dataset
+    layout: Layout
+    windows: Windows
+    rows: Array
+    memo: dict[Hashable, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, dataset: Dataset, layout: Layout) -> Self:
+        windows = cut(dataset, layout)
+        return cls(dataset, layout, windows, np.arange(len(windows.record)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def record(self) -> Array:
+        """Each sample's row in `dataset.records`."""
+        return self.windows.record[self.rows]
+
+    @cached_property
+    def records(self) -> pd.DataFrame:
+        """The records that these samples come from, indexed by their rows in the data set."""
+        return self.dataset.records.iloc[np.unique(self.record)]
+
+    def column(self, name: str) -> Array:
+        return self.dataset.records[name].to_numpy()[self.record]
+
+    def labels(self, classes: Sequence[str]) -> Array:
+        """Each sample's index in `classes`; -1 where it has none."""
+        return pd.Index(classes).get_indexer(self.dataset.records["label"])[self.record]
+
+    def take(self, which: Array) -> Self:
+        return replace(self, rows=self.rows[which])
+
+    def of_records(self, records: Array) -> Self:
+        return self.take(np.isin(self.record, records))
+
+    def recut(self, layout: Layout) -> Self:
+        """The same records in other windows."""
+        if layout == self.layout:
+            return self
+        return self._once(repr(layout), lambda: self.of(self.dataset, layout)).of_records(self.record)
+
+    def altered(self, signals: dict[str, Array], usable: dict[str, Array]) -> Self:
+        """These samples alone, with some sources replaced by arrays shaped as `raw` gives them."""
+        kept = {name: self.raw(name) for name in self.layout.sources}
+        windows = Windows(
+            self.record,
+            {name: signal for name, (signal, _) in kept.items()} | signals,
+            {name: live for name, (_, live) in kept.items()} | usable,
+        )
+        return type(self)(self.dataset, self.layout, windows, np.arange(len(self)))
+
+    def chunks(self, size: int) -> Iterator[Self]:
+        """Pieces that keep their own features, so that a long recording needs little memory."""
+        if len(self) <= size or self.memo or any(map(self.on_own_grid, self.layout.sources)):
+            yield self
+        else:
+            yield from (
+                self.take(np.arange(len(self))[at : at + size]).altered({}, {}) for at in range(0, len(self), size)
+            )
+
+    def on_own_grid(self, name: str) -> bool:
+        return name in self.dataset.sources and self.dataset.sources[name].grid is not None
+
+    def raw(self, name: str) -> tuple[Array, Array]:
+        """A source's signals and which are usable: a row per sample, or per reading of its own grid."""
+        rows = slice(None) if self.on_own_grid(name) else self.rows
+        return self.windows.signals[name][rows], self.windows.usable[name][rows]
+
+    def present(self, name: str) -> Array:
+        if self.on_own_grid(name):
+            return self._weights[name].sum(axis=1) > 0
+        return self.windows.usable[name][self.rows]
+
+    def features(self, key: Hashable, name: str, extract: Callable[[Array], Array]) -> Array:
+        """(samples, features) of one source, NaN where it is missing."""
+        table = self._once((key, name), lambda: extract(self.windows.signals[name]))
+        chosen = self._weights[name] @ table if self.on_own_grid(name) else table[self.rows]
+        chosen[~self.present(name)] = np.nan
+        return chosen
+
+    def joint_features(self, key: Hashable, names: Sequence[str], extract: Callable[[Array], Array]) -> Array:
+        """Features of the stacked (samples, channels, time) waveforms, in which a missing channel is NaN."""
+
+        def compute() -> Array:
+            stacked = np.stack([self.windows.signals[name] for name in names], axis=1)
+            stacked[~np.column_stack([self.windows.usable[name] for name in names])] = np.nan
+            return extract(stacked)
+
+        return self._once((key, *names), compute)[self.rows]
+
+    @cached_property
+    def _weights(self) -> dict[str, Any]:
+        return {name: self._own_weights(name) for name in self.layout.sources if self.on_own_grid(name)}
+
+    def _own_weights(self, name: str) -> Any:
+        """A reading belongs to the record nearest it, and serves only that record's side of a split."""
+        grid, usable = self.dataset.sources[name].grid, self.windows.usable[name]
+        assert grid is not None
+        weights, owner = self._once(name, lambda: interpolation(grid, usable, self.dataset.records))
+        weights = weights[self.record].multiply(np.isin(owner, self.record).astype(np.float32))
+        return weights.multiply(1 / np.maximum(weights.sum(axis=1), 1e-12)[:, None]).tocsr()
+
+    def _once(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+        if key not in self.memo:
+            self.memo[key] = compute()
+        return self.memo[key]

@@ -1,0 +1,174 @@
+"""Folds that keep related records on one side."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from spanfuse.data.dataset import Array, Dataset
+from spanfuse.data.grid import parts
+from spanfuse.errors import InputError
+
+Kind = Literal["auto", "groups", "spatial", "records", "random"]
+BLOCK = "_block"  # a column that numbers the blocks of time cut from one recording
+ORIGIN = "_origin"  # a column that is equal for records which share a signal or a recording
+TIME_BLOCKS = 4
+GAP = 0.1  # of a block of time, dropped before the next block
+
+
+@dataclass(frozen=True)
+class SplitPlan:
+    kind: Kind = "auto"
+    folds: int = 5
+    test_share: float = 0.3  # of a random split
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    train: Array  # rows of the data set's records
+    test: Array
+
+
+@dataclass(frozen=True)
+class Split:
+    kind: str
+    folds: list[Fold]
+    description: str  # completes "scored ..."
+
+
+def outer_split(records: pd.DataFrame, plan: SplitPlan, seed: int) -> Split:
+    """Split labelled records to score a method."""
+    rows = records.index.to_numpy()
+    if plan.kind == "random":
+        place = _deal(np.arange(len(records)), records["label"].to_numpy(), len(records), seed)
+        test = np.floor((place + 1) * plan.test_share) > np.floor(place * plan.test_share)
+        shares = f"{1 - plan.test_share:.0%} / {plan.test_share:.0%}"
+        return Split("random", [Fold(rows[~test], rows[test])], f"on a random {shares} split, which is optimistic")
+    if plan.kind == "auto" and records["split"].notna().any():
+        fold = Fold(rows[records["split"] == "train"], rows[records["split"] == "test"])
+        if not len(fold.train) or not len(fold.test):
+            raise InputError("the split column needs labelled records marked train and others marked test.")
+        return Split("given", [fold], f"on the {len(fold.test)} records marked test")
+    split = _cross(records, plan.kind, plan.folds, seed)
+    if _learnable_share(records, split.folds) == 0:
+        unit = {"groups": "group", "spatial": "part of the surface"}.get(split.kind, "record")
+        fix = {
+            "groups": "Record each class in two groups, or accept an optimistic score with split=records.",
+            "spatial": "Label another surface, or accept an optimistic score with split=random.",
+        }.get(split.kind, "Add records, or cut long recordings with data.window.")
+        raise InputError(f"no honest split exists: no two classes can be learnt without the {unit} they lie in. {fix}")
+    return split
+
+
+def inner_folds(records: pd.DataFrame, count: int, seed: int) -> list[Fold]:
+    """Split a training part to calibrate and select. There are none where most classes could not be held out."""
+    folds = _cross(records, "auto", count, seed).folds
+    if _learnable_share(records, folds) <= 0.5:
+        return []
+    return [fold for fold in folds if _learnable_share(records, [fold])]
+
+
+def _cross(records: pd.DataFrame, kind: Kind, count: int, seed: int) -> Split:
+    labels = records["label"].to_numpy()
+    if BLOCK in records:
+        block = records[BLOCK].to_numpy()
+        whole = np.isnan(block)
+        number = block.copy()
+        number[whole] = _deal(_units(records[whole], records["group"].nunique() > 1), labels[whole], TIME_BLOCKS, seed)
+        kind_used, description = "time", "on blocks of time from the same recording as in training, which is optimistic"
+    elif kind == "groups" or (kind == "auto" and records["group"].nunique() > 1):
+        units = _units(records, by_group=True)
+        groups = units.max() + 1
+        each_alone = groups <= count + 1
+        number = units if each_alone else _deal(units, labels, count, seed)
+        kind_used = "groups"
+        description = (
+            f"with each of {groups} groups held out in turn"
+            if each_alone
+            else (f"in {count} folds that keep each of {groups} groups whole")
+        )
+    elif kind == "spatial" or (kind == "auto" and records[["x", "y"]].notna().all(axis=1).mean() > 0.5):
+        number = _quadrants(records)
+        kind_used, description = "spatial", "with each quarter of the surface held out in turn"
+    else:
+        number = _deal(_units(records, by_group=False), labels, count, seed)
+        kind_used, description = "records", f"in {len(set(number))} folds that keep each record whole"
+    rows = records.index.to_numpy()
+    folds = [Fold(rows[number != held], rows[number == held]) for held in np.unique(number)]
+    return Split(kind_used, folds, description)
+
+
+def _units(records: pd.DataFrame, by_group: bool) -> Array:
+    """Number the sets of records that stay together: groups, else records with the same ORIGIN."""
+    own = records[ORIGIN] if ORIGIN in records else records.index.to_series()
+    keys = "record " + own.astype("str")
+    return pd.factorize(("group " + records["group"]).fillna(keys) if by_group else keys, sort=True)[0]
+
+
+def _deal(units: Array, labels: Array, count: int, seed: int) -> Array:
+    """Deal units to folds like cards, rarest class first, so that every class spreads over the folds."""
+    if not len(units):
+        return units
+    codes = pd.factorize(labels, sort=True)[0]
+    rarity = np.argsort(np.argsort(np.bincount(codes), kind="stable"))[codes]
+    rarest = pd.Series(rarity).groupby(units).min().to_numpy()
+    order = np.lexsort((np.random.default_rng(seed).random(len(rarest)), rarest))
+    return (np.argsort(order) % count)[units]
+
+
+def _quadrants(records: pd.DataFrame) -> Array:
+    xy = records[["x", "y"]].to_numpy()
+    number = np.arange(len(records)) % 4
+    for _, rows in parts(records["surface"].to_numpy(), np.isfinite(xy).all(axis=1)):
+        x, y = xy[rows].T
+        if len(set(x)) > 1 and len(set(y)) > 1:
+            number[rows] = 2 * _upper_half(x) + _upper_half(y)
+        else:
+            number[rows] = np.searchsorted(np.quantile(x + y, [0.25, 0.5, 0.75]), x + y)
+    return number
+
+
+def _upper_half(values: Array) -> Array:
+    middle = np.median(values)
+    return values > middle if middle < values.max() else values == middle
+
+
+def _learnable_share(records: pd.DataFrame, folds: list[Fold]) -> float:
+    """The share of held-out records whose class, and another, occur in their training part."""
+    labels = records["label"]
+    known = [set(labels[fold.train].unique()) for fold in folds]
+    counts = [labels[fold.test].isin(seen).sum() * (len(seen) > 1) for fold, seen in zip(folds, known, strict=True)]
+    return float(sum(counts) / sum(len(fold.test) for fold in folds))
+
+
+def cut_lone_recordings(dataset: Dataset, shortest: int) -> Dataset:
+    """Cut each class's only recording into blocks of time with gaps, each of at least `shortest` samples.
+
+    The blocks keep their recording's id, and the column BLOCK numbers them.
+    """
+    records = dataset.records
+    lone = records["label"].map(records["label"].value_counts()).eq(1).to_numpy() & ~dataset.positioned
+    waveforms = [source for source in dataset.sources.values() if not source.scalar and source.grid is None]
+    if not lone.any() or not waveforms:
+        return dataset
+    lengths = np.min([np.where(source.present, source.lengths, np.inf) for source in waveforms], axis=0)
+    blocks = np.where(lone, np.clip(lengths * (1 - GAP) // shortest, 1, TIME_BLOCKS), 1).astype(int)
+    if blocks.max() == 1:
+        return dataset
+    rows = np.repeat(np.arange(len(dataset)), blocks)
+    place = np.arange(len(rows)) - np.repeat(np.cumsum(blocks) - blocks, blocks)
+    repeated = dataset.take(rows)
+
+    def piece(reading: Array, number: int, count: int) -> Array:
+        size = len(reading) / count
+        return reading if count == 1 else reading[int(number * size) :][: int(size * (1 - GAP))]
+
+    sources = {
+        name: source
+        if source.scalar or source.grid is not None
+        else replace(source, readings=list(map(piece, source.readings, place, blocks[rows])))
+        for name, source in repeated.sources.items()
+    }
+    block = np.where(blocks[rows] > 1, place, np.nan)
+    return replace(repeated, records=repeated.records.assign(**{BLOCK: block}), sources=sources)

@@ -1,0 +1,60 @@
+"""Bringing unlike recordings to one rate and one start."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from spanfuse.data.dataset import Array
+
+SAME_RATE = 1e-3  # rates read from a rounded time column differ by about this much
+ONSET_LEVEL = 0.3  # of the peak
+
+
+def resample(signal: Array, rate_hz: float, target_hz: float | None) -> Array:
+    """Change the rate with anti-aliasing. An unknown rate is taken to be the target."""
+    if target_hz is None or not len(signal) or not abs(rate_hz / target_hz - 1) > SAME_RATE:
+        return signal
+    from scipy.signal import resample_poly
+
+    ratio = Fraction(target_hz / rate_hz).limit_denominator(max(1000, int(10 * rate_hz / target_hz)))
+    # A steep filter keeps the top of the band, which the default one dims.
+    longer = max(ratio.numerator, ratio.denominator)
+    lags = np.arange(-40 * longer, 40 * longer + 1)
+    taps = np.sinc(lags / longer) * np.kaiser(len(lags), 8.0)
+    offset = np.nanmean(signal)
+    changed = resample_poly(signal - offset, ratio.numerator, ratio.denominator, window=taps / taps.sum())
+    return (changed + offset).astype(np.float32)
+
+
+def onset(signal: Array) -> int:
+    """The first sample of an impact."""
+    size = _deviation(signal)
+    return int((size >= ONSET_LEVEL * size.max()).argmax())
+
+
+def is_impact(signal: Array) -> bool:
+    """Whether the signal rings down from one hit, or is quiet for a good while and then starts."""
+    power, start = _deviation(signal).astype(float) ** 2, onset(signal)
+    quarter = (len(power) - start) // 4
+    if quarter < 4:
+        return False
+    early = power[start : start + quarter].mean()
+    return bool(early > 6 * power[-quarter:].mean() or (start > len(power) / 20 and early > 20 * power[:start].mean()))
+
+
+def from_sample(signal: Array, start: int) -> Array:
+    """The signal from `start` on, at rest before its own beginning."""
+    if start >= 0:
+        return signal[start:]
+    return np.concatenate([np.full(-start, np.nanmean(signal), dtype=np.float32), signal])
+
+
+def lengthen(signal: Array, length: int, impact: bool) -> Array:
+    """A hit stays at rest; steady vibration is mirrored, which keeps its spectrum."""
+    extra = (0, length - len(signal))
+    return np.pad(signal, extra, constant_values=np.nanmean(signal)) if impact else np.pad(signal, extra, "reflect")
+
+
+def _deviation(signal: Array) -> Array:
+    level = signal.mean()
+    return np.abs(signal - level) if np.isfinite(level) else np.nan_to_num(np.abs(signal - np.nanmean(signal)))

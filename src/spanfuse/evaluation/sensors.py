@@ -1,0 +1,71 @@
+"""Which sensors are worth installing. It is arithmetic on the sources' verdicts: nothing is retrained."""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from math import factorial
+
+import numpy as np
+import pandas as pd
+
+from spanfuse.data import Array
+from spanfuse.evaluation.held_out import Trial
+from spanfuse.fusion.rules import logs, softmax
+from spanfuse.metrics import log_losses
+
+ORDERS = 24  # of adding the sensors; all of them for up to four sensors
+MOST_SAMPLES = 2000  # of a training part, for choosing
+
+
+def sensor_tables(trial: Trial, seed: int) -> dict[str, pd.DataFrame]:
+    names = list(trial.outputs.verdicts)
+    if len(names) < 2:
+        return {}
+    prior = logs(trial.guessed(np.full_like(trial.outputs.answer, np.nan)))
+    evidence = np.nan_to_num(logs(np.array(list(trial.outputs.verdicts.values()))) - prior)
+    weights = 1 / np.bincount(trial.y)[trial.y] / len(np.unique(trial.y))
+
+    def accuracies(added: Iterator[Array]) -> Array:
+        total, found = prior.copy(), [weights @ (prior.argmax(axis=1) == trial.y)]
+        for more in added:
+            total += more
+            found.append(weights @ (total.argmax(axis=1) == trial.y))
+        return np.array(found)
+
+    orders = _orders(len(names), seed)
+    curves = np.array([accuracies(evidence[source] for source in order) for order in orders])
+    gains = np.take_along_axis(np.diff(curves), np.argsort(orders), axis=1)
+    table = pd.DataFrame({"count": range(1, len(names) + 1), "chosen": np.nan, "sources": None})
+    if all(len(fold.fit.lesson.truth.y) for fold in trial.folds):
+        chosen = np.array([_greedy_order(trial, number) for number in range(len(trial.folds))])
+        samples = np.arange(len(trial.y))
+        table["chosen"] = accuracies(evidence[source, samples] for source in chosen[trial.fold].T)[1:]
+        usual = [names[source] for source in np.argsort(np.argsort(chosen).mean(axis=0), kind="stable")]
+        table["sources"] = [" + ".join(usual[:count]) for count in table["count"]]
+    return {
+        "sensors": table.assign(average=curves.mean(axis=0)[1:]),
+        "contribution": pd.DataFrame({"source": names, "contribution": gains.mean(axis=0)}),
+    }
+
+
+def _orders(count: int, seed: int) -> Sequence[Sequence[int]]:
+    if factorial(count) <= ORDERS:
+        return list(permutations(range(count)))
+    half = np.random.default_rng(seed).permuted(np.tile(np.arange(count), (ORDERS // 2, 1)), axis=1)
+    return np.concatenate([half, half[:, ::-1]]).tolist()
+
+
+def _greedy_order(trial: Trial, fold: int) -> list[int]:
+    """Add the sensor that most helps the product rule on the training part's held-out samples."""
+    lesson = trial.folds[fold].fit.lesson
+    rows = np.flatnonzero(lesson.truth.y >= 0)
+    rows = rows[:: -(-len(rows) // MOST_SAMPLES)]
+    y, total = lesson.truth.y[rows], logs(lesson.truth.prior)
+    left = {source: np.nan_to_num(logs(own[rows]) - total) for source, own in enumerate(lesson.verdicts.values())}
+    order: list[int] = []
+    while left:
+        # The square root stands in for the sensors' dependence, which would make a larger set look overconfident.
+        tempering = np.float32(len(order) + 1) ** -0.5
+        losses = {source: log_losses(y, softmax((total + own) * tempering)).sum() for source, own in left.items()}
+        order.append(min(losses, key=lambda source: losses[source]))
+        total = total + left.pop(order[-1])
+    return order

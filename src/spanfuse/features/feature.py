@@ -1,0 +1,52 @@
+"""Feature functions by name, and running them on many signals."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from spanfuse.data import Array
+from spanfuse.errors import InputError
+from spanfuse.features import conventional, spectral
+from spanfuse.features.wavelet import wavelet_features
+
+CHUNK = 1 << 19  # values at a time
+
+
+def raw(signals: Array, rate_hz: float | None) -> Array:
+    """The waveforms themselves, as (samples, channels, time), for a network."""
+    return signals.reshape(len(signals), -1, signals.shape[-1])
+
+
+# Each takes (signals, time) and a rate; those for the data level take (samples, channels, time).
+FEATURES: dict[str, Callable[..., Array]] = {
+    "raw": raw,
+    "wavelet": wavelet_features,
+    "spectrum": spectral.log_spectrum,
+    "bands": spectral.log_bands,
+    "conventional": conventional.conventional,
+}
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.name not in FEATURES:
+            raise InputError(f'there is no feature "{self.name}". Choose from {", ".join(FEATURES)}.')
+
+    def of(self, signals: Array, rate_hz: float | None, n_jobs: int = 1) -> Array:
+        """The features of each row, as float32. The chunks, and so the result, do not depend on `n_jobs`."""
+
+        def extract(chunk: Array) -> Array:
+            return np.asarray(FEATURES[self.name](chunk, rate_hz, **self.options), dtype=np.float32)
+
+        rows = max(64, CHUNK // signals[0].size)
+        if len(signals) <= rows or self.name == "raw":
+            return extract(signals)
+        with ThreadPoolExecutor(n_jobs) as pool:
+            return np.concatenate(list(pool.map(extract, np.split(signals, range(rows, len(signals), rows)))))

@@ -1,0 +1,1 @@
+"""Features of several synchronous channels: (samples, channels, time), NaN for a missing channel."""

@@ -1,0 +1,46 @@
+"""Features of one signal's power spectrum. Signals are (signals, time), already at the model's rate."""
+
+import numpy as np
+from scipy import fft
+
+from spanfuse.data import Array
+
+TINY = 1e-30
+RANGE = 1e-9  # power this far below a signal's mean is rounding noise
+
+
+def tapered(signals: Array, taper: float) -> Array:
+    """Without the offset, and with this share of the length faded in and out, as by a Tukey window."""
+    length = signals.shape[-1]
+    edge = np.minimum(np.arange(length) + 0.5, np.arange(length)[::-1] + 0.5) / max(taper * length / 2, 0.5)
+    window = np.sin(np.pi / 2 * np.minimum(edge, 1)) ** 2
+    return (signals - signals.mean(axis=-1, keepdims=True)) * window.astype(np.float32)
+
+
+def power(signals: Array, taper: float) -> Array:
+    """The periodogram, without its zero-frequency bin."""
+    spectrum = fft.rfft(tapered(signals, taper), norm="forward")[..., 1:]
+    return spectrum.real**2 + spectrum.imag**2
+
+
+def equal_edges(lines: int, bins: int) -> Array:
+    return np.unique(np.linspace(0, lines, bins + 1).round().astype(int))
+
+
+def widening_edges(lines: int, bands: int) -> Array:
+    return np.unique(np.r_[0, np.geomspace(max(1, lines / 256), lines, bands).round().astype(int)])
+
+
+def log_means(values: Array, edges: Array) -> Array:
+    means = np.add.reduceat(values, edges[:-1], axis=-1) / np.diff(edges).astype(np.float32)
+    return np.log(means + RANGE * means.mean(axis=-1, keepdims=True) + TINY)
+
+
+def log_spectrum(signals: Array, rate_hz: float | None, bins: int = 128, taper: float = 1.0) -> Array:
+    """Log power in at most `bins` equal bands."""
+    return log_means(power(signals, taper), equal_edges(signals.shape[-1] // 2, bins))
+
+
+def log_bands(signals: Array, rate_hz: float | None, bands: int = 32, taper: float = 0.0) -> Array:
+    """Log power in at most `bands` bands that widen with frequency."""
+    return log_means(power(signals, taper), widening_edges(signals.shape[-1] // 2, bands))

@@ -1,0 +1,105 @@
+"""Linear discriminant analysis with shrinkage, which leaves missing features out exactly."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from spanfuse.data import Array
+from spanfuse.models.protocol import Task
+
+MOST_FACTORS = 512  # beyond this the covariance is approximated, so that time stays linear in the features
+TYPICAL_MARGIN = 8.0  # nats; scores that separate the training data further are scaled down
+
+
+@dataclass(frozen=True, eq=False)
+class FittedLda:
+    """Classes share the covariance factors.T @ factors + diag(noise), in units of `scale`."""
+
+    centre: Array  # (features,)
+    scale: Array
+    means: Array  # (classes, features)
+    factors: Array  # (factors, features)
+    noise: Array  # (features,)
+    weights: Array  # (features, classes), when no feature is missing
+
+    def scores(self, x: Array) -> Array:
+        z = (x - self.centre) / self.scale
+        missing = np.isnan(z)
+        scores = _discriminants(z, self.means, self.weights)
+        incomplete = np.flatnonzero(missing.any(axis=1))
+        patterns = [row.tobytes() for row in np.packbits(missing[incomplete], axis=1)]
+        _, first, pattern = np.unique(np.array(patterns, dtype=bytes), return_index=True, return_inverse=True)
+        for number, row in enumerate(incomplete[first]):
+            known, rows = ~missing[row], incomplete[pattern == number]
+            weights = _solve(self.factors[:, known], self.noise[known], self.means[:, known].T)
+            scores[rows] = _discriminants(z[rows][:, known], self.means[:, known], weights)
+        return scores
+
+
+@dataclass(frozen=True)
+class Lda:
+    shrinkage: float | None = None  # towards a diagonal covariance; by default Ledoit and Wolf's estimate
+
+    accepts_missing: ClassVar[bool] = True
+
+    def fit(self, task: Task) -> FittedLda:
+        known = ~np.isnan(task.x)
+        centre = np.nansum(task.x, axis=0) / np.maximum(known.sum(axis=0, dtype=np.float32), 1)
+        x = np.where(known, task.x - centre, np.float32(0))
+        membership = np.eye(task.n_classes, dtype=np.float32)[task.y]
+        counts = membership.T @ known.astype(np.float32)
+        means = membership.T @ x / np.maximum(counts, 1)
+        residuals = (x - means[task.y]) * known
+        # The spread between classes stands in where a class has too few samples to show its own.
+        freedom = np.maximum(counts - 1, 0).sum(axis=0)
+        variance = (np.einsum("ij,ij->j", residuals, residuals) + np.mean(x**2, axis=0)) / (freedom + 1)
+        scale = np.where(variance > 1e-12 * centre**2, np.sqrt(variance), np.maximum(np.abs(centre), 1))
+        residuals /= scale * np.sqrt(np.maximum(freedom, 1))
+        means /= scale
+
+        factors = _factors(residuals, task.seed)
+        shrinkage = _ledoit_wolf(residuals, factors) if self.shrinkage is None else self.shrinkage
+        factors = factors * np.float32(np.sqrt(1 - shrinkage))
+        noise = np.maximum(1 - np.einsum("ij,ij->j", factors, factors), np.float32(max(shrinkage, 1e-4)))
+        weights = _solve(factors, noise, means.T)
+        cooling = np.float32(max(1, _margin(means, weights) / TYPICAL_MARGIN))
+        return FittedLda(centre, scale, means, factors * np.sqrt(cooling), noise * cooling, weights / cooling)
+
+
+def _discriminants(z: Array, means: Array, weights: Array) -> Array:
+    return z @ weights - np.einsum("kj,jk->k", means, weights) / 2
+
+
+def _margin(means: Array, weights: Array) -> float:
+    """How far a typical class's mean outscores the nearest other class."""
+    scores = np.sort(_discriminants(means, means, weights), axis=1)
+    return float(np.median(scores[:, -1] - scores[:, -2]))
+
+
+def _factors(residuals: Array, seed: int) -> Array:
+    """Few rows whose products match the residuals' own: exactly, up to MOST_FACTORS."""
+    samples, features = residuals.shape
+    if samples <= min(features, MOST_FACTORS):
+        return residuals
+    if features <= MOST_FACTORS:
+        covariance = (residuals.T @ residuals).astype(float)
+        return np.linalg.cholesky(covariance + 1e-4 * np.eye(features)).T.astype(np.float32)
+    sketch = residuals @ np.random.default_rng(seed).standard_normal((features, MOST_FACTORS), dtype=np.float32)
+    return np.linalg.qr(sketch)[0].T @ residuals
+
+
+def _ledoit_wolf(residuals: Array, factors: Array) -> float:
+    squares = float(np.sum((factors @ factors.T) ** 2, dtype=float))
+    sampling = np.sum(np.einsum("ij,ij->i", residuals, residuals) ** 2, dtype=float) - squares / len(residuals)
+    distance = squares - np.sum(factors**2, dtype=float) ** 2 / factors.shape[1]
+    return float(np.clip(sampling / max(distance, 1e-12), 1e-3, 1))
+
+
+def _solve(factors: Array, noise: Array, targets: Array) -> Array:
+    """The inverse covariance times `targets`, in the smaller of its two forms."""
+    factors, scaled = factors.astype(float), targets / noise[:, None].astype(float)
+    if len(factors) >= len(noise):
+        return np.linalg.solve(factors.T @ factors + np.diag(noise), targets).astype(np.float32)
+    inner = (factors / noise) @ factors.T + np.eye(len(factors))
+    return (scaled - factors.T @ np.linalg.solve(inner, factors @ scaled) / noise[:, None]).astype(np.float32)

@@ -1,0 +1,88 @@
+"""Fitted objects as one safetensors file: arrays, and a JSON tree that says how they fit together. No pickle."""
+
+import json
+from dataclasses import fields, is_dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save
+
+from spanfuse.data import Array
+from spanfuse.errors import InputError
+
+# The only classes that a file can name, with their modules. Their names and fields are the saved format.
+STORED = {
+    "Layout": "data.layout",
+    "Timing": "data.layout",
+    "Feature": "features.feature",
+    "Calibration": "fusion.calibration",
+    "Rule": "fusion.fitted",
+    "Smoothing": "fusion.smoothing",
+    "Sets": "fusion.sets",
+    "Familiarity": "models.familiarity",
+    "FittedLda": "models.lda",
+    "FittedRidge": "models.ridge",
+    "FittedNetwork": "models.network",
+    "FittedScikit": "models.scikit",
+    "FittedSvm": "models.svm",
+    "FittedNystroemSvm": "models.nystroem",
+    "FittedThreshold": "models.threshold",
+    "Kernel": "models.kernels",
+    "Scaling": "models.scaling",
+    "Member": "pipeline.members",
+    "Outcome": "pipeline.members",
+    "Trained": "pipeline.members",
+    "Fusion": "pipeline.methods",
+    "Method": "pipeline.methods",
+    "Model": "pipeline.model",
+}
+OWN_NETWORKS = ("spanfuse.models.architectures.TengCnn", "spanfuse.models.architectures.CompactCnn")
+
+
+def dump(value: object) -> bytes:
+    arrays: dict[str, Array] = {}
+    tree = json.dumps(_encode(value, arrays))
+    return save(arrays, metadata={"tree": tree})
+
+
+def load(path: Path, trust_code: bool = False) -> Any:
+    """`trust_code` allows a user's own network, whose class is imported by the name in the file."""
+    with safe_open(path, framework="numpy") as file:
+        return _decode(json.loads(file.metadata()["tree"]), file, trust_code)
+
+
+def _encode(value: Any, arrays: dict[str, Array]) -> Any:
+    if isinstance(value, np.ndarray):
+        arrays[str(len(arrays))] = np.array(value, order="C", copy=None)
+        return {"array": str(len(arrays) - 1)}
+    if is_dataclass(value):
+        name = type(value).__name__
+        if name not in STORED:
+            raise TypeError(f"{name} is not a stored class")
+        return {"class": name, "fields": {key.name: _encode(getattr(value, key.name), arrays) for key in fields(value)}}
+    if isinstance(value, dict):
+        return {"items": {key: _encode(item, arrays) for key, item in value.items()}}
+    if isinstance(value, list | tuple):
+        return [_encode(item, arrays) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decode(node: Any, file: Any, trust_code: bool) -> Any:
+    if isinstance(node, list):
+        return [_decode(item, file, trust_code) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "array" in node:
+        return file.get_tensor(node["array"])
+    items = {key: _decode(item, file, trust_code) for key, item in node.get("fields", node.get("items")).items()}
+    if "class" not in node:
+        return items
+    if node["class"] == "FittedNetwork" and items["architecture"] not in OWN_NETWORKS and not trust_code:
+        raise InputError(
+            f"this model runs the code {items['architecture']}. If you trust it, add --trust-code "
+            "(trust_code=True in Python)."
+        )
+    return getattr(import_module(f"spanfuse.{STORED[node['class']]}"), node["class"])(**items)

@@ -1,0 +1,110 @@
+"""Scoring a search's trials on the inner folds of one training part."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from spanfuse.data.layout import Layout
+from spanfuse.data.samples import Samples
+from spanfuse.data.splits import Fold
+from spanfuse.errors import InputError
+from spanfuse.metrics import pooled
+from spanfuse.pipeline.cache import code_hash
+from spanfuse.pipeline.execution import Execution
+from spanfuse.pipeline.holdout import Training
+from spanfuse.pipeline.members import Job, Outcome
+from spanfuse.pipeline.methods import held_out_losses
+from spanfuse.pipeline.recipe import Recipe
+from spanfuse.tuning import Study, search
+
+FIRST_RUNG = 4  # a network is first judged, and perhaps pruned, on this fraction of its steps
+
+
+def has_network(recipe: Recipe) -> bool:
+    return any(getattr(learner.classifier, "needs_process", False) for learner in recipe.learners.values())
+
+
+def with_window(samples: Samples, recipe: Recipe) -> Samples:
+    if recipe.window == samples.layout.window:
+        return samples
+    return samples.recut(Layout.of(samples.dataset.take(samples.records.index), recipe.window, recipe.align))
+
+
+def tune(recipe: Recipe, train: Samples, folds: list[Fold], execution: Execution) -> Study:
+    assert recipe.search
+    part = _short_hash(list(train.records["id"]))
+    settings = replace(recipe, search=replace(recipe.search, trials=0, study=None))
+    identity = _short_hash(train.dataset.fingerprint, train.layout, settings, code_hash())
+    name = f"{recipe.search.study or identity}-{part}"
+    trials = _Trials(recipe, train, folds, execution)
+    steps = 2 if has_network(recipe) else len(folds)
+    return search(recipe.search, trials.evaluate, steps, recipe.seed, name, identity, execution.journal)
+
+
+@dataclass
+class _Trials:
+    recipe: Recipe
+    train: Samples
+    folds: list[Fold]
+    execution: Execution
+    running: dict[int, tuple[Training, list[Outcome]]] = field(default_factory=dict)
+
+    def evaluate(self, trials: dict[int, dict[str, object]], step: int) -> dict[int, float | str]:
+        """One more inner fold for each trial; for networks, a short run and then a full one."""
+        assert self.recipe.search
+        losses: dict[int, float | str] = {}
+        jobs: dict[int, list[Job]] = {}
+        self.running = {number: state for number, state in self.running.items() if number in trials}
+        for number, settings in trials.items():
+            try:
+                jobs[number] = self._jobs(number, settings, step)
+            except InputError as error:
+                losses[number] = str(error)
+        every = [job for own in jobs.values() for job in own]
+        quiet = replace(self.execution, on_progress=None)
+        outcomes = iter(quiet.run(every, len(every), has_network(self.recipe)))
+        for number, own in jobs.items():
+            training, so_far = self.running[number]
+            so_far += [next(outcomes) for _ in own]
+            failure = next((outcome.failure for outcome in so_far if outcome.failure), None)
+            losses[number] = failure or self._loss(training, so_far)
+        self.execution.report(min(1, max(trials, default=0) / self.recipe.search.trials))
+        return losses
+
+    def _jobs(self, number: int, settings: dict[str, object], step: int) -> list[Job]:
+        assert self.recipe.vary
+        network = has_network(self.recipe)
+        if step == 0 or network:
+            recipe = self.recipe.vary(settings)
+            recipe = _shortened(recipe) if network and step == 0 else recipe
+            training = Training.of(recipe, with_window(self.train, recipe), self.folds, self.execution.n_jobs)
+            self.running[number] = training, []
+        return [replace(job, may_fail=True) for job in self.running[number][0].jobs(0 if network else step)]
+
+    def _loss(self, training: Training, outcomes: list[Outcome]) -> float | str:
+        """The best method's held-out log loss; per record where windows of different lengths compete."""
+        assert self.recipe.search
+        if not all(np.isfinite(outcome.scores).any() for outcome in outcomes[:1] if outcome.scores is not None):
+            return "the scores are not numbers; training diverged"
+        lesson = training.learn(outcomes)
+        answers, truth = list(lesson.answers.values()), lesson.truth
+        if "rules" in self.recipe.search.space:
+            answers = answers[:1]
+        if "data.window" in self.recipe.search.space:
+            answers = [pooled(answer, lesson.record) for answer in answers]
+            truth = replace(truth, y=truth.y[np.unique(lesson.record, return_index=True)[1]])
+        return min(float(held_out_losses(answer, truth).mean()) for answer in answers)
+
+
+def _shortened(recipe: Recipe) -> Recipe:
+    learners = dict(recipe.learners)
+    for name, learner in learners.items():
+        if steps := getattr(learner.classifier, "max_steps", None):
+            classifier = replace(learner.classifier, max_steps=max(1, steps // FIRST_RUNG))  # type: ignore[type-var]
+            learners[name] = replace(learner, classifier=classifier)
+    return replace(recipe, learners=learners)
+
+
+def _short_hash(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:12]

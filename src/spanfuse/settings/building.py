@@ -1,0 +1,123 @@
+"""Settings to the library's objects."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hydra.utils import get_object
+
+from spanfuse.data import Dataset
+from spanfuse.data.splits import SplitPlan
+from spanfuse.errors import InputError
+from spanfuse.evaluation.comparing import Plan
+from spanfuse.features import Feature
+from spanfuse.pipeline.recipe import Learner, Recipe
+from spanfuse.readers import read
+from spanfuse.settings.composing import Configuration, compose
+from spanfuse.settings.schema import Settings
+from spanfuse.tuning import Search
+
+
+def dataset(settings: Settings) -> Dataset:
+    data = settings.data
+    if data.path is not None:
+        return read(
+            data.path, channels=data.channels, exclude=data.exclude, sample_rate=data.sample_rate, hits=data.hits
+        )
+    if data.simulate is None:
+        raise InputError("there is no data. Give a manifest or a path pattern, or try experiment=demo.")
+    return chosen_channels(_built(data.simulate, "data.simulate"), settings)
+
+
+def chosen_channels(given: Dataset, settings: Settings) -> Dataset:
+    """The reading settings, for data that was not read from files."""
+    from spanfuse.readers.selection import Selection
+
+    data = settings.data
+    if not (data.channels or data.exclude or data.sample_rate):
+        return given
+    selection = Selection(data.channels, data.exclude, data.sample_rate, False)
+    return selection.finish(selection.apply(given))
+
+
+def recipe(configuration: Configuration) -> Recipe:
+    settings = configuration.settings
+    model, tuning = settings.model, settings.tuning
+    learners = {
+        name: Learner(
+            Feature(own.feature.name, own.feature.options),
+            _built(own.classifier, f"model.learners.{name}.classifier"),
+            own.levels,
+            own.sources,
+            own.unit,
+        )
+        for name, own in model.learners.items()
+        if own is not None
+    }
+    plain = Recipe(
+        name=model.name,
+        learners=learners,
+        levels=settings.levels,
+        rules=settings.rules,
+        window=settings.data.window,
+        align=settings.data.align,
+        baseline=settings.baseline,
+        seed=settings.seed,
+        subsets=settings.subsets,
+        smooth=model.smooth,
+        screen=model.screen,
+    )
+    if not tuning.enabled:
+        return plain
+    space, grid = _dotted(model.search), model.grid
+    configuration.changed(dict.fromkeys([*space, *grid]))  # a misspelt key fails here, not in every trial
+    # Trials leave out the simulation's long tables, which are slow to copy.
+    untuned = configuration.changed({"tuning.enabled": False, "data.simulate": None, "model.search": {}})
+    search = Search(space, tuning.trials, tuning.sampler, grid, tuning.study)
+    return replace(plain, search=search, vary=lambda values: recipe(untuned.changed(values)))
+
+
+def plan(configuration: Configuration) -> Plan:
+    settings = configuration.settings
+    shared = {"window": settings.data.window, "align": settings.data.align, "seed": settings.seed}
+    others = [recipe(compose([f"model={name}"], configuration.folder)) for name in settings.beside]
+    return Plan(
+        SplitPlan(settings.split.kind, settings.split.folds, settings.split.test_share),
+        settings.binary,
+        [
+            replace(other, levels=["single", "data", "feature"], **shared)
+            for other in others
+            if other.name != settings.model.name
+        ],  # type: ignore[arg-type]
+        settings.random_split,
+        settings.robustness,
+        settings.kalman,
+    )
+
+
+def absolute(path: str | Path) -> str:
+    return str(Path(path).expanduser().absolute())
+
+
+def _dotted(space: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """+model.search.data.window=[50,100] nests where a conf file has one dotted key; null drops a setting."""
+    flat = {}
+    for key, values in space.items():
+        nested = isinstance(values, dict) and "low" not in values and "high" not in values
+        flat |= _dotted(values, f"{prefix}{key}.") if nested else {prefix + key: values}
+    return {key: values for key, values in flat.items() if values is not None}
+
+
+def _built(node: Any, key: str) -> Any:
+    """Call each `_target_` with its keys. Hydra's own instantiate copies the config, at many times the cost of a fit."""
+    if isinstance(node, list):
+        return [_built(item, key) for item in node]
+    if not isinstance(node, dict):
+        return node
+    arguments = {name: _built(value, f"{key}.{name}") for name, value in node.items() if name != "_target_"}
+    if "_target_" not in node:
+        return arguments
+    try:
+        return get_object(node["_target_"])(*arguments.pop("_args_", ()), **arguments)
+    except (ImportError, TypeError) as error:
+        raise InputError(f"{key} cannot be built: {str(error).splitlines()[0]}") from error

@@ -1,0 +1,99 @@
+"""The settings, typed. An unknown key is an error."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @field_validator("levels", "rules", "beside", "channels", "exclude", mode="before", check_fields=False)
+    @classmethod
+    def _one_as_list(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
+
+
+class DataSettings(_Strict):
+    path: str | None
+    simulate: dict[str, Any] | None
+    window: PositiveInt | None
+    channels: list[str] | dict[str, str] | None
+    exclude: list[str] | None
+    sample_rate: PositiveFloat | None
+    hits: bool
+    align: bool
+
+
+class FeatureSettings(_Strict):
+    name: str
+    options: dict[str, Any] = {}
+
+
+class LearnerSettings(_Strict):
+    feature: FeatureSettings
+    classifier: dict[str, Any]
+    levels: list[Literal["single", "data", "feature"]] = ["single", "feature"]
+    sources: Literal["all", "waveforms", "impacts", "steady"] = "all"
+    unit: str | None = None
+
+
+class ModelSettings(_Strict):
+    """Further keys are the model's own, which its learners refer to."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+    learners: dict[str, LearnerSettings | None]
+    smooth: bool = False
+    screen: bool = False
+    search: dict[str, Any] = {}
+    grid: dict[str, list[Any]] = {}
+
+
+class SplitSettings(_Strict):
+    kind: Literal["auto", "groups", "spatial", "records", "random"]
+    folds: int = Field(5, ge=2)
+    test_share: Share = 0.3
+
+
+class TuningSettings(_Strict):
+    enabled: bool
+    trials: PositiveInt
+    sampler: Literal["tpe", "random", "grid"]
+    study: str | None
+
+
+class TrackingSettings(_Strict):
+    enabled: bool
+    experiment: str = "spanfuse"
+
+
+class ExecutionSettings(_Strict):
+    kind: Literal["local", "ray"]
+    cache: bool
+
+
+class Settings(_Strict):
+    name: str | None
+    task: Literal["classify", "novelty"]
+    levels: list[str]
+    rules: list[str] | None
+    baseline: str | None
+    binary: bool
+    subsets: bool
+    beside: list[str]
+    random_split: bool
+    robustness: bool
+    kalman: bool
+    false_alarm_rate: Share
+    seed: int = Field(ge=0, lt=2**31)
+    n_jobs: int = Field(ge=-1)
+    data: DataSettings
+    model: ModelSettings
+    split: SplitSettings
+    tuning: TuningSettings
+    tracking: TrackingSettings
+    execution: ExecutionSettings

@@ -1,0 +1,165 @@
+"""An Optuna study, asked and told in fixed batches so that the result does not depend on the workers."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import product
+from math import isnan, nan
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import quote
+
+from spanfuse.errors import InputError
+
+if TYPE_CHECKING:
+    import optuna
+    from optuna.distributions import BaseDistribution
+
+BATCH = 4
+Settings = dict[str, Any]
+# Trials by number, and a step, to each one's loss so far, or the reason that it failed.
+Evaluate = Callable[[dict[int, Settings], int], dict[int, float | str]]
+
+
+@dataclass(frozen=True)
+class Search:
+    """`space` maps a setting to a list of choices, or to {low, high} with an optional log."""
+
+    space: dict[str, Any]
+    trials: int = 20
+    sampler: Literal["tpe", "random", "grid"] = "tpe"
+    grid: dict[str, list[Any]] = field(default_factory=dict)
+    study: str | None = None  # a name pins the study to its data
+
+
+@dataclass(frozen=True)
+class Study:
+    best: Settings
+    trials: list[dict[str, Any]]  # number, state, loss, reason, and the settings
+    distributions: dict[str, "BaseDistribution"]
+
+    def importance(self) -> dict[str, float]:
+        """Each setting's share of the variation in loss; empty where the trials cannot tell."""
+        import optuna
+
+        scored = [trial for trial in self.trials if not isnan(trial["loss"])]
+        if len({trial["loss"] for trial in scored}) < 2:
+            return {}
+        study = optuna.create_study()
+        for trial in scored:
+            settings = {key: trial[key] for key in self.distributions}
+            study.add_trial(optuna.create_trial(params=settings, distributions=self.distributions, value=trial["loss"]))
+        with warnings.catch_warnings(action="ignore"):
+            return {key: float(share) for key, share in optuna.importance.get_param_importances(study).items()}
+
+
+def search(
+    plan: Search, evaluate: Evaluate, steps: int, seed: int, name: str, identity: str, journal: Path | None
+) -> Study:
+    """Minimise the loss. `identity` stands for the data and settings, which a resumed study must share."""
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    grid = plan.grid or plan.space
+    if plan.sampler == "grid" and not all(isinstance(choices, list) for choices in grid.values()):
+        raise InputError("tuning.sampler=grid needs a list of choices for every setting, in model.grid.")
+    space = grid if plan.sampler == "grid" else plan.space
+    if not space:
+        raise InputError("there is nothing to tune: model.search is empty.")
+    distributions = {key: _distribution(key, values) for key, values in space.items()}
+    points = (
+        [dict(zip(grid, point, strict=True)) for point in product(*grid.values())] if plan.sampler == "grid" else []
+    )
+    total = len(points) or plan.trials
+    with _journal(name, identity, journal) as kept:
+        # Only finished trials are kept. A batch that was cut short is asked for again, and comes out the same.
+        known = len(kept.trials)
+        study = optuna.create_study(pruner=optuna.pruners.MedianPruner(n_startup_trials=BATCH))
+        study.add_trials(kept.trials[: total if known >= total else known // BATCH * BATCH])
+        for first in range(len(study.trials), total, BATCH):
+            study.sampler = _sampler(plan, (seed + 7919 * first) % 2**32)
+            for point in points[first : first + BATCH]:
+                study.enqueue_trial(point)
+            batch = [study.ask(distributions) for _ in range(min(BATCH, total - first))]
+            _run(study, batch, evaluate, steps)
+            kept.add_trials(study.trials[max(first, known) :])
+    return _summary(study, distributions)
+
+
+def _run(study: "optuna.Study", batch: list["optuna.Trial"], evaluate: Evaluate, steps: int) -> None:
+    from optuna.trial import TrialState
+
+    running, complete = {trial.number: trial for trial in batch}, {}
+    for step in range(steps):
+        for number, loss in evaluate({number: trial.params for number, trial in running.items()}, step).items():
+            if isinstance(loss, str):
+                running[number].set_user_attr("reason", loss)
+                study.tell(running.pop(number), state=TrialState.FAIL)
+                continue
+            running[number].report(loss, step)
+            if step == steps - 1:
+                complete[number] = loss
+            elif running[number].should_prune():
+                study.tell(running.pop(number), state=TrialState.PRUNED)
+    for number, loss in complete.items():
+        study.tell(number, loss)
+
+
+def _sampler(plan: Search, seed: int) -> "optuna.samplers.BaseSampler":
+    from optuna.samplers import RandomSampler, TPESampler
+
+    return TPESampler(seed=seed, n_startup_trials=2 * BATCH) if plan.sampler == "tpe" else RandomSampler(seed)
+
+
+def _distribution(key: str, values: Any) -> "BaseDistribution":
+    from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+
+    try:
+        if isinstance(values, list):
+            return CategoricalDistribution(values)
+        whole = isinstance(values["low"], int) and isinstance(values["high"], int)
+        return IntDistribution(**values) if whole else FloatDistribution(**values)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"the search space of {key} is not valid ({error}). Give a list, or low and high.") from error
+
+
+@contextmanager
+def _journal(name: str, identity: str, folder: Path | None) -> Iterator["optuna.Study"]:
+    import optuna
+    from filelock import FileLock
+    from optuna.storages.journal import JournalFileBackend, JournalStorage
+
+    if folder is None:
+        yield optuna.create_study()
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{quote(name, safe='')}.log"
+    with FileLock(path.with_suffix(".busy")):
+        # Optuna's own lock is a link that outlives a killed process; the one held here does not.
+        path.with_suffix(".log.lock").unlink(missing_ok=True)
+        storage = JournalStorage(JournalFileBackend(str(path)))
+        study = optuna.create_study(storage=storage, study_name=name, load_if_exists=True)
+        if study.user_attrs.get("identity", identity) != identity:
+            raise InputError(
+                f"the study {name} was started on other data or settings, so it cannot be resumed. "
+                "Give tuning.study a new name."
+            )
+        study.set_user_attr("identity", identity)
+        yield study
+
+
+def _summary(study: "optuna.Study", distributions: dict[str, "BaseDistribution"]) -> Study:
+    trials = [
+        {
+            "number": trial.number,
+            "state": trial.state.name.lower(),
+            "loss": nan if trial.value is None else trial.value,
+            "reason": trial.user_attrs.get("reason", ""),
+            **trial.params,
+        }
+        for trial in study.trials
+    ]
+    if not any(trial["state"] == "complete" for trial in trials):
+        raise InputError(f"every trial failed. The first said: {trials[0]['reason']}")
+    return Study(study.best_params, trials, distributions)
