@@ -24,7 +24,7 @@ from spanfuse.models.training import has_bfloat16
 
 WINDOW, CLASSES, WIDTH = 100, 59, 128
 PAPER_STEPS, SHORT_STEPS = 1400, 200
-QUICK_STEPS = 280  # with our learning-rate schedule, enough to match the plain loop's 1400
+QUICK_STEPS = 350  # with our learning-rate schedule, enough to match the plain loop's 1400
 
 Sensor = tuple[Task, Array, Array]  # what it learns from, then its test windows and their labels
 

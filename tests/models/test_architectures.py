@@ -20,12 +20,13 @@ def paper(channels, length, classes, width, kernel):
 
 def in_our_layout(first, first_bias, second, second_bias, dense, dense_bias):
     dense = dense.unflatten(1, (len(second), -1))
-    return [first.flatten(1), first_bias, second[:, :, None], second_bias, dense.mT.flatten(1), dense_bias]
+    return [first.flatten(1), first_bias, second.mT.flatten(1), second_bias, dense.mT.flatten(1).T, dense_bias]
 
 
 @pytest.mark.parametrize("sizes", [(1, 100, 59, 128, 3), (7, 30, 4, 8, 5), (2, 3, 2, 4, 1)])
 @pytest.mark.parametrize("ties", [False, True])
-def test_tengs_network_has_the_outputs_and_gradients_of_the_plain_form(sizes, ties):
+@pytest.mark.parametrize("mixed", [False, True])
+def test_tengs_network_has_the_outputs_and_gradients_of_the_plain_form(sizes, ties, mixed):
     torch.manual_seed(0)
     plain, ours = paper(*sizes).double(), TengCnn(*sizes).double()
     ours.load_state_dict(dict(zip(ours.state_dict(), in_our_layout(*plain.parameters()), strict=True)))
@@ -33,9 +34,13 @@ def test_tengs_network_has_the_outputs_and_gradients_of_the_plain_form(sizes, ti
     if ties:
         x[:, :, sizes[1] // 2 :] = 0
 
-    torch.testing.assert_close(ours(x), plain(x))
-    expected, found = (torch.autograd.grad(net(x).sin().sum(), list(net.parameters())) for net in (plain, ours))
-    torch.testing.assert_close(list(found), in_our_layout(*expected))
+    with torch.autocast("cpu", enabled=mixed):  # takes the path for bfloat16, but leaves doubles as they are
+        found, expected = ours(x), plain(x)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(
+        list(torch.autograd.grad(found.sin().sum(), list(ours.parameters()))),
+        in_our_layout(*torch.autograd.grad(expected.sin().sum(), list(plain.parameters()))),
+    )
 
 
 def test_the_compact_network_does_not_grow_with_the_window():

@@ -77,7 +77,11 @@ def test_the_seed_decides_a_users_network_and_validation_does_not(mine):
 
 def test_training_together_equals_training_separately_though_some_stop_early():
     network = replace(SMALL, max_steps=70, converged_loss=0.01)
-    tasks = [tones(0), tones(1, channels=1, classes=4, noise=5)]
+    other = tones(1, channels=1, classes=4)
+    tasks = [
+        tones(0),
+        replace(other, x=other.x[np.arange(49) % 5]),
+    ]  # equal windows with different labels never converge
     together = network.fit_together(tasks)
     assert together[0].curve["step"][-1] < together[1].curve["step"][-1] == 70
     assert together[0].curve["train_loss"][-1] < 0.01

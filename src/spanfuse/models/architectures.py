@@ -3,6 +3,7 @@
 Any network may have `relative_rates`: for each of its layers by name, a factor on the learning rate.
 """
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -30,8 +31,8 @@ class TengCnn(nn.Module):
             )
         self.kernel = kernel
         self.first = nn.Linear(channels * kernel, width)
-        self.second = nn.Conv2d(width, 2 * width, (1, 2))
-        self.dense = nn.Linear(features, classes)
+        self.second = PairConvolution(width, 2 * width)
+        self.dense = TallLinear(features, classes)
         # Adam moves every weight equally far, which starves a layer with 3 inputs and shakes one with 25,000.
         self.relative_rates = {
             name: (NOMINAL_INPUTS / inputs) ** 0.5
@@ -44,8 +45,33 @@ class TengCnn(nn.Module):
         # max(a, b) = a + relu(b - a), and b - a is the convolution of the input's change: far cheaper than pooling.
         pooled = self.first(here) + functional.linear(change, self.first.weight).relu()
         x = functional.leaky_relu(pooled)  # it only rises, so it may follow the pooling
-        x = self.second(x[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)  # views; the memory stays channels-last
-        return self.dense(functional.leaky_relu(x).flatten(1))
+        return self.dense(functional.leaky_relu(self.second(x)).flatten(1))
+
+
+class PairConvolution(nn.Linear):
+    """A convolution with a kernel of 2, from (batch, time, channels) to (batch, time - 1, outputs)."""
+
+    def __init__(self, channels: int, outputs: int) -> None:
+        super().__init__(2 * channels, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        # PyTorch's matrix product is the faster in bfloat16, and its channels-last convolution in single precision.
+        if torch.is_autocast_enabled(x.device.type):
+            return super().forward(torch.cat([x[:, :-1], x[:, 1:]], dim=2))
+        kernels = self.weight.view(self.out_features, 1, 2, -1).permute(0, 3, 1, 2)
+        return functional.conv2d(x[:, None].permute(0, 3, 1, 2), kernels, self.bias).squeeze(2).mT
+
+
+class TallLinear(nn.Module):
+    """`nn.Linear` with its weights as (inputs, outputs), which is faster when there are many inputs."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        plain = nn.Linear(inputs, outputs)
+        self.weight, self.bias = nn.Parameter(plain.weight.detach().T.contiguous()), plain.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.addmm(self.bias, x, self.weight)
 
 
 class CompactCnn(nn.Module):

@@ -59,7 +59,9 @@ class Network:
     options: dict[str, Any] = field(default_factory=dict)
     max_steps: int = 1400
     batch_size: int = 32
-    learning_rate: float = 1e-3  # Adam's, between a short warm-up and a fall to zero over the second half
+    learning_rate: float = (
+        1e-3  # Adam's, after a rise over a fifth of the steps, and before a fall over the second half
+    )
     converged_loss: float | None = None  # stop once the training loss is below this; None runs every step
     mixed_precision: bool = True  # train in bfloat16 where the processor has instructions for it
     accelerator: str = "auto"

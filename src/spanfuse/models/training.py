@@ -15,7 +15,7 @@ from torch import nn
 
 from spanfuse.models.learner import Learner
 
-WARM_UP, COOL_DOWN = 0.05, 0.5  # shares of the steps
+WARM_UP, COOL_DOWN = 0.2, 0.5  # shares of the steps
 STEPS_PER_CALL = 50  # Lightning's bookkeeping for one call costs a tenth of a step
 
 
