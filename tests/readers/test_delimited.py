@@ -36,6 +36,7 @@ AS_SAVED = {
     "month names": text(rows=with_clock(lambda n: f"5 Mar 2024 10:00:00.{2 * n:03}")),
     "a missing time": text(rows=with_clock(lambda n: f"{n / 500:.3f}" if n else "")),
     "entry in the preamble": "Gain,1.5\n" + text(),
+    "time in another language": text(["Aika", "a", "b"]),
     "logger rows": text(rows=[["s", "g", "g"], ["Smp", "Avg", "Avg"], *ROWS]),
     "milliseconds": text(["time [ms]", "a", "b"], with_clock(lambda n: str(2 * n))),
     "epoch milliseconds": text(["timestamp", "a", "b"], with_clock(lambda n: str(1_700_000_000_000 + 2 * n))),

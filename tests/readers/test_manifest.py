@@ -183,6 +183,11 @@ def test_a_pattern_fills_columns_and_counts_what_it_missed(write, tmp_path):
             read(tmp_path / data)
 
 
+@pytest.mark.parametrize("above", ["File,run7.csv\ntime,a", "Label,\nTIME,a", "time,label"])
+def test_a_recording_that_mentions_a_file_or_label_is_no_manifest(write, above):
+    assert is_recording(write("r.csv", above + "\n0,1.5\n0.1,2.5\n"))
+
+
 def test_inspect_summarises_a_data_set(files):
     path = files("m.csv", CLEAN)
     summary = json.loads(json.dumps(describe(str(path)), allow_nan=False))

@@ -19,7 +19,7 @@ PROBLEMS = 200  # listed in one message
 
 # How parsing libraries fail on a damaged file.
 DAMAGE = (
-    *(ValueError, EOFError, LookupError, TypeError, ArithmeticError, NotImplementedError),
+    *(ValueError, EOFError, LookupError, TypeError, ArithmeticError, RuntimeError),
     *(csv.Error, struct.error, zipfile.BadZipFile, zlib.error),
 )
 

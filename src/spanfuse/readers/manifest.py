@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +11,13 @@ import numpy as np
 from spanfuse.data.dataset import Array, Dataset, Source
 from spanfuse.errors import InputError
 from spanfuse.readers import sources, units
+from spanfuse.readers.cells import NUMBER
 from spanfuse.readers.formats import read_recording
 from spanfuse.readers.hits import cut_at_hits, is_hammer
 from spanfuse.readers.recording import Channel
 from spanfuse.readers.records import read_records
 from spanfuse.readers.selection import Selection
-from spanfuse.readers.table import Columns, find_header, open_table, read_columns
+from spanfuse.readers.table import Columns, column_name, find_header, open_table, read_columns
 
 SOURCE_COLUMN = re.compile(r"file|.+_(?:file|value)")
 READING_COLUMN = re.compile(r"file|start|stop|trace|sample_rate|.+_(?:file|value|trace|sample_rate)")
@@ -34,14 +35,26 @@ class Request(NamedTuple):
     stop_s: float
 
 
+def _sources(names: Iterable[str]) -> list[str]:
+    return list(filter(SOURCE_COLUMN.fullmatch, names))
+
+
 def _is_header(names: list[str]) -> bool:
-    return any(map(SOURCE_COLUMN.fullmatch, names))
+    return bool(_sources(names))
 
 
 def is_manifest(path: Path) -> bool:
     """A table with a label column is meant as one too, and is told what it lacks."""
     with open_table(path, errors="replace") as table:
-        return find_header(table, lambda names: _is_header(names) or "label" in names) is not None
+        header = find_header(table, _is_header) or find_header(table, lambda names: "label" in names)
+        if header is None:
+            return False
+        # An instrument's preamble may have "File" or "Label" too, but only numbers under it.
+        names = list(map(column_name, header.cells))
+        last = dict(zip(names, table.head[-1].cells, strict=False))
+    if _is_header(names):
+        return any(name.endswith("_value") or not NUMBER.fullmatch(last.get(name, "")) for name in _sources(names))
+    return "time" not in names and not all(map(NUMBER.fullmatch, last.values()))
 
 
 def read_manifest(path: Path, selection: Selection) -> Dataset:
@@ -73,11 +86,7 @@ def assemble(columns: Columns, folder: Path, name: str, selection: Selection) ->
             except InputError as error:
                 columns.problems.append((request.row, f'{request.column} "{cell}": {error}'))
     found = gathered.sources | _scalars(columns, selection, taken=set(map(str.casefold, gathered.sources)))
-    if (
-        not found
-        and not columns.problems
-        and not any(any(columns.text[c]) for c in filter(SOURCE_COLUMN.fullmatch, columns.text))
-    ):
+    if not found and not columns.problems and not any(any(columns.text[c]) for c in _sources(columns.text)):
         raise InputError(f"{columns.path}: every source cell is empty.")
     columns.raise_problems()
     unit = columns.units.get("x", "")
@@ -110,7 +119,7 @@ def _requests(columns: Columns) -> dict[str, list[Request]]:
         rate_hz = np.where(np.isnan(rate_hz), shared_rate_hz, rate_hz)
         numbers = np.column_stack([traces, rate_hz, start_s, stop_s]).tolist()
         for row, cell in enumerate(columns.text[column]):
-            if traces[row] < 0 or traces[row] % 1 > 0 or np.isinf(traces[row]):
+            if traces[row] < 0 or np.isinf(traces[row]) or traces[row] % 1 > 0:
                 columns.problems.append((row, f"{prefix}trace is {traces[row]:g}. Traces count 0, 1, 2 and so on."))
             elif cell:
                 requests[cell.replace("\\", "/")].append(Request(row, columns.headings[column], name, *numbers[row]))

@@ -26,7 +26,7 @@ UNITS = {
         "force": {"n newton newtons": 1, "kn": 1e3, "lbf lb lbs pounds": 4.448222, "kgf": 9.80665, "kip": 4448.222},
         # These scales differ by more than a factor, so they are recognised but never converted.
         "temperature": {"°c °f degc degf c k celsius fahrenheit kelvin": float("nan")},
-        "other": {"- % db counts deg ° rad rpm": float("nan")},
+        "other": {"- % db counts deg ° rad rpm ts rn": float("nan")},
     }.items()
     for spellings, size in sizes.items()
     for spelling in spellings.split()

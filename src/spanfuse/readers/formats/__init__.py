@@ -1,6 +1,7 @@
 """One function for each file format. To add a format, write its function and list its endings in FORMATS."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -35,7 +36,8 @@ FILE_NUMBER = re.compile(r"(?:[a-z]?\d{3,}|(?:run|test|trial|rec|record|file|mea
 
 def read_recording(path: Path) -> Recording:
     """Its channels are float32 and have distinct names."""
-    with limits.reading(path), np.errstate(all="ignore"):
+    # What libraries warn of in a file is either refused here or found by the checks, in the user's terms.
+    with limits.reading(path), warnings.catch_warnings(action="ignore"):
         reader = FORMATS.get(path.suffix.lower())
         if reader is None:
             raise InputError(f"its format is not known. These are: {' '.join(FORMATS).replace('  ', ' ')}.")

@@ -55,7 +55,7 @@ def _array(file: IO[bytes], size: int) -> Any:
     limits.check_size(math.prod(shape))
     if math.prod(shape) * dtype.itemsize > size - file.tell():
         raise InputError(f"it is truncated: its header promises an array of shape {shape}.")
-    if dtype == float and len(shape) == 2 and math.prod(shape) > BLOCK_SAMPLES:
+    if dtype == np.dtype(float) and len(shape) == 2 and math.prod(shape) > BLOCK_SAMPLES:
         first = np.frombuffer(file.read(8 * BLOCK_SAMPLES))
         first_column = first[: shape[0]] if by_column else first[:: shape[1]]
         # Unless that is a clock, which needs double precision, a large array is never whole in it.
@@ -70,8 +70,6 @@ def _array(file: IO[bytes], size: int) -> Any:
 
 
 def read_mat(path: Path) -> Recording:
-    import warnings
-
     import pymatreader
     from scipy.io import matlab
 
@@ -82,8 +80,7 @@ def read_mat(path: Path) -> Recording:
             _check_hdf5_size(path)
         else:
             limits.check_size(sum(math.prod(shape) for _, shape, _ in matlab.whosmat(path)))
-        with warnings.catch_warnings(action="ignore"):  # about MATLAB objects, which are not channels
-            variables = pymatreader.read_mat(path)
+        variables = pymatreader.read_mat(path)
     except matlab.MatReadError as error:
         raise InputError(f"it is truncated, or not a MATLAB file ({error}).") from error
     fields = list(_fields(variables))

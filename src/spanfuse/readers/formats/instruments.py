@@ -107,7 +107,7 @@ def read_lvm(path: Path) -> Recording:
 
     text = path.read_text(encoding="cp1252", errors="replace")  # LabVIEW writes the Windows code page
     # An empty line starts a segment, and lvm_read fails on one that holds nothing.
-    text = re.sub(r"\n\s*\n(?!(?:Channels|Notes|Test_|UUT_))", "\n", text.rstrip() + "\n")
+    text = re.sub(r"\n\s*\n(?!(?:Channels|Notes|Test_|UUT_))", "\n", re.sub(r" +\n", "\n", text.rstrip() + "\n"))
     try:
         lvm = lvm_read.read_str(text)
     except (SyntaxError, AttributeError) as error:

@@ -26,7 +26,8 @@ class Layout:
 
 
 def kind_of(cell: str) -> str:
-    if cells.NUMBER.fullmatch(cell):
+    # An accountant's (1.5) or 1.5- counts as a number, so that it is refused by line rather than left out as text.
+    if cells.NUMBER.fullmatch(cell) or ("." in cell and cells.NUMBER.fullmatch(cell.strip("()-"))):
         return STAMP if cell.count(".") == 2 and cells.STAMP.fullmatch(cell) else NUMBER
     return "" if cell.lower() in cells.MISSING else STAMP if cells.STAMP.fullmatch(cell) else TEXT
 
@@ -87,7 +88,8 @@ def _is_bad_data(above: list[Row], kinds: list[str]) -> bool:
         len(above) > 1 and set(map(kind_of, above[-2].cells)) == {TEXT} and len(above[-2].cells) == len(kinds)
     )
     under_header = under_header and timebase.may_be_clock(*split_unit(above[-2].cells[0]))
-    return found[1:] == kinds[1:] and _has_values(row) and (len(kinds) > 2 or under_header)
+    spoilt_number = len(above) == 1 and bool(re.search(r"\d", row[0]))
+    return found[1:] == kinds[1:] and _has_values(row) and (len(kinds) > 2 or under_header or spoilt_number)
 
 
 def _preamble_rate(row: list[str]) -> float:

@@ -18,6 +18,7 @@ RATE = re.compile(
     r"(?:.*[\W_])?(?:fs|sr|(?:sampl(?:e|ing)|scan)[\W_]*(?:rate|freq(?:uency)?))(?:_hz)?|rate(?:_hz)?", re.I
 )
 STEP = re.compile(r"(?:.*[\W_])?(?:dt|delta[\W_]*t|(?:sampl(?:e|ing)|time)[\W_]*(?:interval|period|step))", re.I)
+RAMP_SAMPLES = 16  # a sensor may well rise steadily for fewer
 MOSTLY = 0.9  # of steps are regular in a recording with dropped rows; fewer, and the clock is just rounded
 
 
@@ -60,6 +61,9 @@ def with_time_base(columns: list[Channel], rate_hz: float = np.nan) -> Recording
     recording = Recording([])
     if others := [sensor.name for sensor in sensors if sensor.values.shape[-1] not in wanted]:
         recording.notes.append(f"Left out, because they are not on the time base: {listing(others)}.")
+    for clock in clocks.values():
+        if clock.name and not may_be_clock(clock.name, clock.unit):
+            recording.notes.append(f'Column "{clock.name}" rises steadily, so it is read as time in seconds.')
     bases = {length: _rate_and_slots(clocks[length]) for length in timed}
     for sensor in sensors:
         if (length := sensor.values.shape[-1]) in wanted:
@@ -77,12 +81,15 @@ def with_time_base(columns: list[Channel], rate_hz: float = np.nan) -> Recording
 def _is_clock(column: Channel, leading: bool) -> bool:
     if CLOCK.fullmatch(column.name) or units.quantity(column.unit) == "time":
         return True
-    if not (may_be_clock(column.name, column.unit) if column.name else leading):
+    if may_be_clock(column.name, column.unit):
+        times = _complete(column.values)
+        return times[-1] > times[0] and bool(np.all(times[1:] >= times[:-1]))
+    # Time has a name in every language, but no sensor rises steadily. Steps of 1 only count the samples.
+    if not leading or column.unit or FREQUENCY.fullmatch(column.name):
         return False
     times = _complete(column.values)
-    if not column.name:
-        return _is_ramp(times) and (times[1] - times[0] != 1 or times[0] % 1 != 0)
-    return times[-1] > times[0] and bool(np.all(times[1:] >= times[:-1]))
+    long_enough = len(times) >= RAMP_SAMPLES or not column.name
+    return long_enough and _is_ramp(times) and (times[1] - times[0] != 1 or times[0] % 1 != 0)
 
 
 def _complete(clock: Array) -> Array:
