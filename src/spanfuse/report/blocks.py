@@ -1,0 +1,50 @@
+"""The things that a page is made of. Their text is plain: the template escapes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    """Saved as figures/NAME.svg, and `data`, for a figure that is not drawn from one table, as figures/NAME.csv."""
+
+    name: str
+    title: str
+    caption: str
+    figure: "Figure"
+    data: pd.DataFrame | None = None
+    formats: Sequence[str] = ()  # besides SVG
+    folded: bool = False  # shown on request, and in print
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    title: str
+    caption: str
+    cells: pd.DataFrame  # of text, with the headings as columns
+    numbers: Sequence[str] = ()  # the columns to align right
+    marks: Sequence[str] = ()  # a CSS class for each row
+
+
+@dataclass(frozen=True)
+class Prose:
+    title: str
+    sentences: Sequence[str]
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """The interactive map; `content` is what assets/map.js reads."""
+
+    caption: str
+    content: dict[str, Any]
+
+
+Block = Plot | Table | Prose | Viewer

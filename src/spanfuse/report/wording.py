@@ -1,0 +1,43 @@
+"""Names and numbers as the reader sees them."""
+
+import pandas as pd
+
+METRICS = {
+    "damage_auc": "ROC AUC for damage",
+    "roc_auc": "ROC AUC",
+    "f1": "F1",
+    "false_alarm_rate": "false-alarm rate",
+}
+LONGEST = 44  # characters of a name in a figure
+
+
+def metric_name(column: str) -> str:
+    name = METRICS.get(column, column.replace("_", " "))
+    return name[:1].upper() + name[1:]
+
+
+def shortened(name: object, longest: int = LONGEST) -> str:
+    """The end is kept too, since that is where similar names differ."""
+    text = " ".join(str(name).split())
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-((longest - 1) // 2) :]}"
+
+
+def number(value: float, digits: int = 3) -> str:
+    return "–" if pd.isna(value) else f"{value:,.{digits}f}"
+
+
+def quantity(value: float) -> str:
+    """Three significant figures, or the whole number; never an exponent."""
+    return number(value, 0 if not value or abs(value) >= 100 else 1 if abs(value) >= 10 else 2 if value >= 1 else 3)
+
+
+def span(low: float, high: float, digits: int = 3) -> str:
+    return "–" if pd.isna(low) else f"{number(low, digits)} to {number(high, digits)}"
+
+
+def area_unit(length_unit: str) -> str:
+    return f"{length_unit or 'unit'}²"
+
+
+def with_unit(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name
