@@ -55,10 +55,12 @@ def _read_plain(path: Path) -> tuple[Layout, list[Channel]] | None:
         return None
     layout, delimiter = plain
     try:
-        block = _parse_regular(_tabbed(text[first.start() :], delimiter), layout, ".")
-    except pa.ArrowInvalid:
+        # Arrow is faster for each number, but takes longer to start than NumPy takes to finish.
+        lines = text[first.start() :].splitlines()
+        block = np.loadtxt(lines, delimiter=None if delimiter == SPACES else delimiter, comments=None, ndmin=2)
+    except ValueError:
         return None
-    return layout, _channels(block, layout)
+    return layout, _channels(list(block.T), layout)
 
 
 @lru_cache(maxsize=64)
@@ -118,25 +120,21 @@ def _blocks(table: Table, layout: Layout) -> Iterator[list[Array]]:
 
 def _tabbed(text: str, delimiter: str) -> str:
     if delimiter == SPACES:
-        text = text.replace("\t", " ").replace("\r", "\n")
+        text = text.replace("\t", " ")
         while "  " in text:
             text = text.replace("  ", " ")
         text = text.replace("\n ", "\n").replace(" \n", "\n").strip(" ")
     return text.replace(delimiter, "\t")
 
 
-@lru_cache(maxsize=64)
-def _arrow_options(kinds: tuple[str, ...], mark: str) -> tuple[object, ...]:
-    types = {str(column): pa.float64() if kind == NUMBER else pa.string() for column, kind in enumerate(kinds)}
-    return (
+def _parse_regular(text: str, layout: Layout, mark: str) -> list[Array]:
+    types = {str(column): pa.float64() if kind == NUMBER else pa.string() for column, kind in enumerate(layout.kinds)}
+    block = pyarrow.csv.read_csv(
+        pa.BufferReader(text.encode()),
         pyarrow.csv.ReadOptions(column_names=list(types), use_threads=False, block_size=2**30),
         pyarrow.csv.ParseOptions(delimiter="\t"),
         pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True, decimal_point=mark),
     )
-
-
-def _parse_regular(text: str, layout: Layout, mark: str) -> list[Array]:
-    block = pyarrow.csv.read_csv(pa.BufferReader(text.encode()), *_arrow_options(tuple(layout.kinds), mark))
     columns = block.columns
     if all(column.null_count for column in columns):  # rows of nothing but delimiters
         columns = block.filter(np.any([column.is_valid() for column in columns], axis=0)).columns
