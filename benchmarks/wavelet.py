@@ -6,6 +6,7 @@ from timeit import repeat
 
 import numpy as np
 import pywt
+from threadpoolctl import threadpool_limits
 
 from spanfuse.data import Array
 from spanfuse.features import WaveletFeatures
@@ -43,8 +44,10 @@ def compare(length: int) -> tuple[float, float]:
     signals = np.random.default_rng(0).normal(size=(SAMPLES // length, length))
     transform = WaveletFeatures().fit_transform
     np.testing.assert_allclose(transform(signals[:20]), batched(signals[:20]), rtol=1e-3, atol=1e-3)
-    ours, alone, theirs = (seconds(function, signals) for function in (transform, wavelet_features, batched))
-    print(f"wavelet features, {length} samples: {theirs / ours:.1f} times; {theirs / alone:.1f} without our threads")
+    ours, theirs = seconds(transform, signals), seconds(batched, signals)
+    with threadpool_limits(1):
+        alone = seconds(wavelet_features, signals)
+    print(f"wavelet features, {length} samples: {theirs / ours:.1f} times; {theirs / alone:.1f} on one thread")
     return ours, theirs
 
 

@@ -73,6 +73,11 @@ def test_estimators_without_probabilities_give_their_decision_values(estimator, 
     assert capfd.readouterr() == ("", "")
 
 
+def test_no_samples_give_no_rows():
+    task, x = problem()
+    assert Scikit(KNeighborsClassifier()).fit(task).scores(x[:0]).shape == (0, 3)
+
+
 def test_the_seed_decides_the_fit_even_in_threads_that_do_not_converge():
     classifier = Scikit(make_pipeline(PCA(4), MLPClassifier((4,), max_iter=3)))
     with ThreadPoolExecutor(3) as pool:

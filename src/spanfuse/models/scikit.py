@@ -30,6 +30,8 @@ class FittedScikit:
     gives_probabilities: bool  # or else decision values
 
     def scores(self, x: Array) -> Array:
+        if not len(x):  # some operators refuse an empty batch
+            return self.scores(self.scaling.mean[None])[:0]
         if self not in _sessions:
             _sessions[self] = _start_session(self.onnx.tobytes())
         session = _sessions[self]
