@@ -1,13 +1,49 @@
-# The log spectrum, and linear discriminant analysis with shrinkage.
+# A portfolio of unlike members, calibrated and weighed on held-out parts of the training data.
 name: auto
-bins: 128
-shrinkage: null
+smooth: true
+screen: true
+lda: {_target_: spanfuse.models.lda.Lda, shrinkage: null}
+ridge: {_target_: spanfuse.models.ridge.Ridge, gamma: 0.5, penalty: 0.1}
 
 learners:
+  fine_spectrum:
+    feature: {name: capon, options: {order: 40, loading: 1.0e-4}}
+    classifier: ${model.lda}
+  coarse_spectrum:
+    feature: {name: capon, options: {order: 24, loading: 1.0e-2}}
+    classifier: ${model.lda}
+  shared_spectrum:
+    feature: {name: capon, options: {order: 48, loading: 1.0e-2}}
+    classifier: ${model.lda}
+    levels: [data]
   spectrum:
-    feature: {name: spectrum, options: {bins: "${model.bins}"}}
-    classifier: {_target_: spanfuse.models.lda.Lda, shrinkage: "${model.shrinkage}"}
+    feature: {name: spectrum, options: {bins: 128, taper: 0.3}}
+    classifier: ${model.lda}
+  peaks:
+    feature: {name: amplitudes}
+    classifier: ${model.ridge}
+  low_spectrum:
+    feature: {name: capon, options: {order: 32, loading: 1.0e-3, band: 0.125}}
+    classifier: ${model.lda}
+    sources: impacts
+  bands:
+    feature: {name: bands, options: {bands: 48}}
+    classifier: ${model.lda}
+    sources: impacts
+  ring_down:
+    feature: {name: ring_down}
+    classifier: ${model.lda}
+    sources: impacts
+  ring_down_kernel:
+    feature: {name: ring_down}
+    classifier: ${model.ridge}
+    sources: impacts
+  mode_shapes:
+    feature: {name: coherency}
+    classifier: ${model.lda}
+    levels: [data]
 
 search:
-  model.bins: [16, 32, 64, 128, 256]
-  model.shrinkage: {low: 0.001, high: 0.9, log: true}
+  model.ridge.gamma: {low: 0.1, high: 2.0, log: true}
+  model.ridge.penalty: {low: 0.01, high: 3.0, log: true}
+  model.learners.fine_spectrum.feature.options.order: [24, 32, 40, 56]

@@ -10,6 +10,8 @@ import numpy as np
 from spanfuse.data import Array
 from spanfuse.errors import InputError
 from spanfuse.features import conventional, spectral
+from spanfuse.features.capon import capon_spectrum
+from spanfuse.features.coherency import coherency
 from spanfuse.features.wavelet import wavelet_features
 
 CHUNK = 1 << 19  # values at a time
@@ -26,6 +28,10 @@ FEATURES: dict[str, Callable[..., Array]] = {
     "wavelet": wavelet_features,
     "spectrum": spectral.log_spectrum,
     "bands": spectral.log_bands,
+    "amplitudes": spectral.amplitudes,
+    "ring_down": spectral.ring_down,
+    "capon": capon_spectrum,
+    "coherency": coherency,
     "conventional": conventional.conventional,
 }
 

@@ -44,3 +44,17 @@ def log_spectrum(signals: Array, rate_hz: float | None, bins: int = 128, taper: 
 def log_bands(signals: Array, rate_hz: float | None, bands: int = 32, taper: float = 0.0) -> Array:
     """Log power in at most `bands` bands that widen with frequency."""
     return log_means(power(signals, taper), widening_edges(signals.shape[-1] // 2, bands))
+
+
+def amplitudes(signals: Array, rate_hz: float | None, bins: int = 256) -> Array:
+    """The cube root of each band's share of the power. Unlike a logarithm it attends to peaks, not valleys."""
+    spectrum = fft.rfft(tapered(signals, 0.1), 2 * signals.shape[-1])[:, 1:]
+    shares = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, equal_edges(spectrum.shape[1], bins)[:-1], axis=1)
+    return np.cbrt(shares / (shares.sum(axis=1, keepdims=True) + TINY))
+
+
+def ring_down(signals: Array, rate_hz: float | None, bands: int = 10) -> Array:
+    """Log power by band in stretches of time that double: how each band dies away after a hit."""
+    length = signals.shape[-1]
+    ends = [length >> halvings for halvings in (3, 2, 1) if length >> halvings >= 8]
+    return np.hstack([log_bands(stretch, rate_hz, bands, taper=0.2) for stretch in np.split(signals, ends, axis=1)])
