@@ -9,6 +9,7 @@ from spanfuse.data import Array
 from spanfuse.fusion.rules import logs, softmax
 
 PULL = 8.0  # in samples: how strongly stacking weights are drawn towards being equal
+POWER = 0.5
 MOST_SAMPLES = 4000  # a few weights need no more
 
 
@@ -46,7 +47,7 @@ def stacking_weights(votes: Array, y: Array, prior: Array, independent: int) -> 
         return np.ones(count)
     evidence = np.nan_to_num(logs(votes[:, rows]) - logs(prior))
     unequal = np.eye(count) - 1 / count
-    penalty = (PULL * count * unequal + 0.1 / count) * max(1, len(rows) / max(independent, 1)) ** 0.5
+    penalty = (PULL * count * unequal + 0.1 / count) * max(1, len(rows) / max(independent, 1)) ** POWER
     return _fit(evidence, y[rows], np.full(count, 1 / count), penalty, [1e-3] * count, logs(prior))
 
 

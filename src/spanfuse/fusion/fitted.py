@@ -85,7 +85,8 @@ class Rule:
         definition = RULES[name]
         if definition.weigh and (truth.y >= 0).any():
             return cls(name, definition.weigh(votes, truth), truth.prior)
-        return cls(name, np.full(len(votes), definition.unlearnt_weight(len(votes))), truth.prior)
+        weights = np.full(len(votes), definition.unlearnt_weight(len(votes)))
+        return cls("product" if name == "stacking" else name, weights, truth.prior)
 
     @property
     def counts_votes(self) -> bool:

@@ -76,7 +76,7 @@ def select(lesson: Lesson) -> str:
     """The most trusted method, unless another beats it on held-out records by more than a standard error."""
     trusted = next(iter(lesson.answers))
     if not (lesson.truth.y >= 0).any():
-        return "decision: product" if "decision: product" in lesson.answers else trusted
+        return trusted
     record = np.unique(lesson.record[lesson.truth.y >= 0], return_inverse=True)[1]
     losses = {name: np.bincount(record, held_out_losses(found, lesson.truth)) for name, found in lesson.answers.items()}
     best = min(losses, key=lambda name: losses[name].sum())

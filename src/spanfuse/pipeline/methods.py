@@ -14,6 +14,7 @@ from spanfuse.pipeline.members import Member
 from spanfuse.pipeline.recipe import Recipe
 
 ALL_MEMBERS = "decision: all members"
+DOUBT = 0.005  # the chance that a member is simply wrong, as on a kind of record that it never saw
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +121,8 @@ def _is_fixed(recipe: Recipe, member: Member) -> bool:
 
 
 def _calibrated(calibrations: list[Calibration], scores: Array) -> Array:
-    return np.stack([calibration(own) for calibration, own in zip(calibrations, scores, strict=True)])
+    votes = np.stack([calibration(own) for calibration, own in zip(calibrations, scores, strict=True)])
+    return (1 - DOUBT) * votes + DOUBT / votes.shape[-1]
 
 
 def _pools(members: list[Member], votes: Array, truth: HeldOut) -> list[Method]:

@@ -1,0 +1,126 @@
+"""`auto` beside aeon's classifiers and the two papers' methods, on the same folds and the same windows.
+
+python benchmarks/accuracy.py PEER_PYTHON [WORK_FOLDER]
+
+The peers' scores are kept in the work folder under a hash of their input, so a second run repeats only ours.
+"""
+
+import hashlib
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from cases import DEVELOPMENT, HELD_BACK, Case
+from joblib import cpu_count
+
+from spanfuse.data.labels import find_baseline
+from spanfuse.data.splits import SplitPlan
+from spanfuse.evaluation.held_out import Trial
+from spanfuse.evaluation.preparation import Prepared
+from spanfuse.evaluation.result import ANSWER
+from spanfuse.fusion.rules import softmax
+from spanfuse.metrics import scores
+from spanfuse.metrics.intervals import Bootstrap, interval
+from spanfuse.pipeline.cache import Cache
+from spanfuse.pipeline.execution import Execution
+from spanfuse.pipeline.recipe import Recipe
+from spanfuse.settings import building, compose
+
+BEST_RATIO = 0.1  # no case counts as better than this
+
+
+def recipe_for(case: Case, *overrides: str) -> Recipe:
+    baseline = find_baseline(case.dataset.classes, None)
+    return replace(building.recipe(compose(overrides)), window=case.window, align=case.align, baseline=baseline)
+
+
+@dataclass(frozen=True)
+class Contest:
+    case: Case
+    prepared: Prepared
+
+    @classmethod
+    def of(cls, case: Case) -> "Contest":
+        return cls(case, Prepared.of(case.dataset, recipe_for(case), SplitPlan()))
+
+    @property
+    def metric(self) -> str:
+        return "damage_auc" if self.case.dataset.positioned.any() else "balanced_accuracy"
+
+    def ours(self, recipe: Recipe, cache: Cache | None = None) -> tuple[Trial, float]:
+        samples = replace(self.prepared.labelled, memo={})
+        start = time.perf_counter()
+        trial = Trial.run(recipe, samples, self.prepared.split, self.case.dataset.classes, Execution(cpu_count(), cache))
+        return trial, time.perf_counter() - start
+
+    def write_folds(self, work: Path) -> Path:
+        """The peers get the windows that we do: resampled, aligned, and zero where a sensor is dead."""
+        samples, folds = self.prepared.labelled, self.prepared.split.folds
+        channels = [samples.features("copy", name, lambda x: x) for name in samples.layout.sources]
+        arrays = {
+            "x": np.nan_to_num(np.stack(channels, axis=1)),
+            "y": samples.labels(self.case.dataset.classes),
+            "train": np.array([np.isin(samples.record, fold.train) for fold in folds]),
+            "test": np.array([np.isin(samples.record, fold.test) for fold in folds]),
+        }
+        path = work / f"{hashlib.sha256(b''.join(array.tobytes() for array in arrays.values())).hexdigest()[:16]}.npz"
+        np.savez(path, **arrays)
+        return path
+
+    def peers(self, python: str, work: Path) -> dict[str, np.ndarray]:
+        folds = self.write_folds(work)
+        found = folds.with_suffix(".scores.npz")
+        if not found.exists():
+            subprocess.run([python, Path(__file__).with_name("peers.py"), folds, found], check=True)
+        return {name: softmax(values) for name, values in np.load(found).items() if "seconds" not in name}
+
+    def papers(self, work: Path) -> dict[str, np.ndarray]:
+        """Each paper's own method. Teng's network is for vibration: on a deck's long traces it would take hours."""
+        single = len(self.prepared.samples.layout.sources) == 1
+        methods = {"wavelet SVM": ("model=wavelet_svm", "levels=[single]" if single else "levels=[feature]")}
+        if self.metric == "balanced_accuracy":
+            methods["Teng's vote"] = ("model=teng_cnn", "levels=[decision]", "rules=[majority]")
+        found = {}
+        for name, overrides in methods.items():
+            kept = self.write_folds(work).with_suffix(f".{overrides[0]}.npy")
+            if not kept.exists():
+                np.save(kept, self.ours(recipe_for(self.case, *overrides))[0].methods[ANSWER])
+            found[name] = np.load(kept)
+        return found
+
+    def error(self, trial: Trial, probabilities: np.ndarray) -> float:
+        return 1 - scores(trial.y, probabilities, trial.baseline)[self.metric]
+
+
+def row(name: str, contest: Contest, python: str, work: Path) -> float:
+    others = contest.peers(python, work) | contest.papers(work)
+    trial, _ = contest.ours(recipe_for(contest.case))
+    errors = {other: contest.error(trial, found) for other, found in others.items()}
+    best, ours = min(errors, key=errors.__getitem__), contest.error(trial, trial.methods[ANSWER])
+    bootstrap = Bootstrap.of(trial.record, seed=0)
+    draws = [bootstrap.draws(trial.y, p, trial.baseline)[contest.metric] for p in (trial.methods[ANSWER], others[best])]
+    low, high = interval(draws[0] - draws[1], len(set(trial.record)))
+    # Half a sample's error stands in for none, so that a perfect score has a ratio.
+    least = 0.5 / len(trial.y)
+    ratio = max(ours, least) / max(errors[best], least)
+    papers = [f"{errors[paper]:.3f}" if paper in errors else "" for paper in ("wavelet SVM", "Teng's vote")]
+    cells = [name, f"{ours:.3f}", f"{errors[best]:.3f} {best}", *papers, f"{ratio:.2f}", f"{low:+.3f} to {high:+.3f}"]
+    print(f"| {' | '.join(cells)} |", flush=True)
+    return max(ratio, BEST_RATIO)
+
+
+def main(python: str, work: str = "runs/benchmark") -> None:
+    Path(work).mkdir(parents=True, exist_ok=True)
+    for title, cases in (("Development cases", DEVELOPMENT), ("Held-back cases", HELD_BACK)):
+        print(f"\n| {title} | `auto` | best alternative | wavelet SVM | Teng's vote | ratio | gain, 95 % interval |")
+        print("|---" * 7 + "|")
+        ratios = {name: row(name, Contest.of(build()), python, Path(work)) for name, build in cases.items()}
+        lost = ", ".join(name for name, ratio in ratios.items() if ratio > 1) or "none"
+        print(f"\nGeometric mean of the ratios: {np.exp(np.log(list(ratios.values())).mean()):.2f}. Cases lost: {lost}.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

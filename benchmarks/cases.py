@@ -1,0 +1,91 @@
+"""The cases of the accuracy benchmark. Those in HELD_BACK played no part in choosing `auto`'s members."""
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from scipy.signal import resample_poly
+
+import spanfuse
+from spanfuse.data import Dataset, Source
+from spanfuse.data.labels import damaged_or_not
+
+PIPELINES = Path(__file__).parents[1] / "pipelines"
+
+
+@dataclass(frozen=True)
+class Case:
+    dataset: Dataset
+    window: int | None = None
+    align: bool = True
+
+
+def sample_data() -> Path:
+    return Path(os.environ["SPANFUSE_SAMPLE_DATA"]).absolute()
+
+
+def split(dataset: Dataset, train: list[int], test: list[int]) -> Dataset:
+    """By the groups' places in order."""
+    groups = sorted(dataset.records["group"].unique())
+    sides = {groups[place]: "train" for place in train} | {groups[place]: "test" for place in test}
+    marked = replace(dataset, records=dataset.records.assign(split=dataset.records["group"].map(sides)))
+    return marked.take(marked.records["split"].notna())
+
+
+def cwru(window: int, windows: int, train: list[int], test: list[int], noise: float = 0, **reading: object) -> Case:
+    dataset = spanfuse.load(sample_data() / "cwru-drive-end/{label}/*_{group}.mat", sample_rate=12000, **reading)
+    random = np.random.default_rng(0)
+
+    def shortened(signal: np.ndarray) -> np.ndarray:
+        return signal[: window * windows] + noise * signal.std() * random.standard_normal(window * windows)
+
+    sources = {name: Source.waveform(map(shortened, own.readings), 12000) for name, own in dataset.sources.items()}
+    return Case(split(replace(dataset, sources=sources), train, test), window)
+
+
+def survey(description: str, folder: str) -> Dataset:
+    with TemporaryDirectory() as scratch:
+        (Path(scratch) / "data").symlink_to(sample_data() / folder)
+        return spanfuse.load(shutil.copy(PIPELINES / description, scratch))
+
+
+def impact_echo(dataset: Dataset) -> Case:
+    """The one source that every method can use, as damaged or sound."""
+    return Case(damaged_or_not(replace(dataset, sources={"ie": dataset.sources["ie"]}), "sound"))
+
+
+def retriggered(dataset: Dataset) -> Dataset:
+    """As from another instrument: at 0.4 of the rate, each hit after its own delay."""
+    source, random = dataset.sources["ie"], np.random.default_rng(0)
+    slower = [resample_poly(signal, 2, 5, padtype="mean") for signal in source.readings]
+    delayed = [np.pad(signal, (random.integers(200), 0), "median") for signal in slower]
+    return replace(dataset, sources={"ie": Source.waveform(delayed, source.rates_hz * 0.4, grid=source.grid)})
+
+
+def simulated(name: str, train: list[int], test: list[int], *overrides: str, window: int = 100) -> Case:
+    return Case(split(spanfuse.load(None, f"data={name}", *overrides), train, test), window, align=False)
+
+
+DEVELOPMENT: dict[str, Callable[[], Case]] = {
+    "CWRU, 100 samples, 3 loads": lambda: cwru(100, 60, [1, 2, 3], [0]),
+    "CWRU, 200 samples, 1 load": lambda: cwru(200, 40, [3], [0, 1]),
+    "CWRU, base sensor only": lambda: cwru(256, 40, [1, 2], [0, 3], channels="BA*"),
+    "FHWA slab 1": lambda: impact_echo(survey("fhwa/slab1.yaml", "fhwa-slab1")),
+    "SDNET": lambda: impact_echo(survey("sdnet/sdnet.yaml", "sdnet2021-ie")),
+    "simulated bridge, 8 states": lambda: simulated("demo", [0, 2, 3], [1, 4, 5]),
+    "simulated bridge, 59 states": lambda: simulated("bridge_field", [0, 1, 3, 4], [2, 5]),
+    "simulated frame": lambda: simulated("frame_field", [0, 1, 3, 4], [2, 5]),
+}
+HELD_BACK: dict[str, Callable[[], Case]] = {
+    "CWRU, 64 samples, 2 loads": lambda: cwru(64, 60, [0, 1], [3]),
+    "CWRU, 512 samples, noisy": lambda: cwru(512, 20, [0, 2], [1, 3], noise=2.0),
+    "FHWA slab 1, resampled and re-triggered": lambda: impact_echo(retriggered(survey("fhwa/slab1.yaml", "fhwa-slab1"))),
+    "simulated decks": lambda: impact_echo(spanfuse.load(None, "data=deck_delamination", "seed=7")),
+    "simulated laboratory bridge, 2 days": lambda: simulated("laboratory_field", [0, 3], [1, 2, 4, 5], "seed=7"),
+    "simulated bridge, 8 states, whole hits": lambda: simulated("demo", [0, 1, 4], [2, 3, 5], "seed=7", window=400),
+    "simulated bridge, 59 states, 2 days": lambda: simulated("bridge_field", [1, 3], [0, 2], "seed=7", window=200),
+}
