@@ -1,0 +1,12 @@
+# The class in network.py, trained as Teng's network is: once per sensor, and once on all sensors stacked.
+defaults: [teng_cnn, _self_]
+
+name: network
+architecture: network.Network
+options: {width: 16, kernel: 9}
+max_steps: 100
+learning_rate: 1.0e-2
+search:
+  model.options.width: [8, 16, 32]
+  model.options.kernel: [5, 9, 15]
+  model.learning_rate: {low: 3.0e-3, high: 3.0e-2, log: true}
