@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from spanfuse.data import Array
+from spanfuse.errors import InputError
 from spanfuse.models.protocol import Task
 
 MOST_FACTORS = 512  # beyond this the covariance is approximated, so that time stays linear in the features
@@ -42,6 +43,10 @@ class Lda:
     shrinkage: float | None = None  # towards a diagonal covariance; by default Ledoit and Wolf's estimate
 
     accepts_missing: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if not (self.shrinkage is None or (isinstance(self.shrinkage, int | float) and 0 < self.shrinkage <= 1)):
+            raise InputError(f"shrinkage must be above 0 and at most 1, or null, not {self.shrinkage!r}.")
 
     def fit(self, task: Task) -> FittedLda:
         known = ~np.isnan(task.x)

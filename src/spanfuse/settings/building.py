@@ -1,8 +1,11 @@
 """Settings to the library's objects."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from inspect import signature
 from pathlib import Path
-from typing import Any
+from types import NoneType
+from typing import Any, get_args
 
 from hydra.utils import get_object
 
@@ -10,11 +13,11 @@ from spanfuse.data import Dataset
 from spanfuse.data.splits import SplitPlan
 from spanfuse.errors import InputError
 from spanfuse.evaluation.comparing import Plan
-from spanfuse.features import Feature
+from spanfuse.features import FEATURES, Feature
 from spanfuse.pipeline.recipe import Learner, Recipe
 from spanfuse.readers import read
 from spanfuse.settings.composing import Configuration, compose
-from spanfuse.settings.schema import Settings
+from spanfuse.settings.schema import FeatureSettings, Settings
 from spanfuse.tuning import Search
 
 
@@ -45,7 +48,7 @@ def recipe(configuration: Configuration) -> Recipe:
     model, tuning = settings.model, settings.tuning
     learners = {
         name: Learner(
-            Feature(own.feature.name, own.feature.options),
+            _feature(own.feature, f"model.learners.{name}.feature"),
             _built(own.classifier, f"model.learners.{name}.classifier"),
             own.levels,
             own.sources,
@@ -69,26 +72,30 @@ def recipe(configuration: Configuration) -> Recipe:
     )
     if not tuning.enabled:
         return plain
-    space, grid = _dotted(model.search), model.grid
+    space, grid = _dotted(model.search), _dotted(model.grid)
     configuration.changed(dict.fromkeys([*space, *grid]))  # a misspelt key fails here, not in every trial
+    if not (space or grid):
+        raise InputError(
+            f"model={model.name} has nothing to tune. Give it a space, as in model.search.rules=[mean,product]."
+        )
     # Trials leave out the simulation's long tables, which are slow to copy.
-    untuned = configuration.changed({"tuning.enabled": False, "data.simulate": None, "model.search": {}})
+    untuned = configuration.changed({"tuning.enabled": False, "data.simulate": None})
     search = Search(space, tuning.trials, tuning.sampler, grid, tuning.study)
     return replace(plain, search=search, vary=lambda values: recipe(untuned.changed(values)))
 
 
 def plan(configuration: Configuration) -> Plan:
     settings = configuration.settings
-    shared = {"window": settings.data.window, "align": settings.data.align, "seed": settings.seed}
+    data, levels = settings.data, ["single", "data", "feature"]
     others = [recipe(compose([f"model={name}"], configuration.folder)) for name in settings.beside]
     return Plan(
         SplitPlan(settings.split.kind, settings.split.folds, settings.split.test_share),
         settings.binary,
         [
-            replace(other, levels=["single", "data", "feature"], **shared)
+            replace(other, levels=levels, window=data.window, align=data.align, seed=settings.seed, search=None)
             for other in others
             if other.name != settings.model.name
-        ],  # type: ignore[arg-type]
+        ],
         settings.random_split,
         settings.robustness,
         settings.kalman,
@@ -108,8 +115,29 @@ def _dotted(space: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return {key: values for key, values in flat.items() if values is not None}
 
 
+def _feature(settings: FeatureSettings, key: str) -> Feature:
+    feature = Feature(settings.name, settings.options)
+    _check_numbers(FEATURES[feature.name], feature.options, f"{key}.options")
+    return feature
+
+
+def _check_numbers(target: Callable[..., Any], arguments: dict[str, Any], key: str) -> None:
+    """Features and classifiers take counts and sizes, which their annotations tell apart."""
+    parameters = signature(target).parameters
+    for name, value in arguments.items():
+        if name not in parameters:
+            raise InputError(f"there is no setting {key}.{name}.")
+        kinds = get_args(parameters[name].annotation) or (parameters[name].annotation,)
+        if value is None and NoneType in kinds:
+            continue
+        if kinds[0] is int and not (isinstance(value, int) and value > 0):
+            raise InputError(f"{name} must be a whole number above zero, not {value!r} ({key}).")
+        if kinds[0] is float and not isinstance(value, int | float | list):
+            raise InputError(f"{name} must be a number, not {value!r} ({key}).")
+
+
 def _built(node: Any, key: str) -> Any:
-    """Call each `_target_` with its keys. Hydra's own instantiate copies the config, at many times the cost of a fit."""
+    """Call each `_target_` with its keys. Hydra's instantiate copies the config, at many times the cost of a fit."""
     if isinstance(node, list):
         return [_built(item, key) for item in node]
     if not isinstance(node, dict):
@@ -118,6 +146,9 @@ def _built(node: Any, key: str) -> Any:
     if "_target_" not in node:
         return arguments
     try:
-        return get_object(node["_target_"])(*arguments.pop("_args_", ()), **arguments)
+        built = get_object(node["_target_"])(*arguments.pop("_args_", ()), **arguments)
     except (ImportError, TypeError) as error:
         raise InputError(f"{key} cannot be built: {str(error).splitlines()[0]}") from error
+    if node["_target_"].startswith("spanfuse.models."):
+        _check_numbers(type(built), arguments, key)
+    return built

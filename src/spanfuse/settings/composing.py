@@ -1,11 +1,12 @@
 """Hydra's part: overrides and conf folders to one configuration."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from importlib.resources import files
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
@@ -20,12 +21,10 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 
 from spanfuse.errors import InputError
-from spanfuse.settings.schema import DataSettings, Settings
+from spanfuse.settings.overrides import GROUPS, OPEN, for_hydra, literal
+from spanfuse.settings.schema import Settings
 
-GROUPS = ("data", "model", "split", "tracking", "execution", "experiment")
-# Hydra would refuse an accent in these, and read 007 as 7.
-TEXTS = ("name", "baseline", "data.path", "tuning.study", "tracking.experiment")
-TEXT_LISTS = ("data.channels", "data.exclude")
+OURS = files("spanfuse.conf")
 SAVED = "config.yaml"
 
 
@@ -44,21 +43,32 @@ class Configuration:
     @cached_property
     def settings(self) -> Settings:
         try:
-            return Settings.model_validate(self.plain)
+            settings = Settings.model_validate(self.plain)
         except ValidationError as error:
             first = error.errors()[0]
             key = ".".join(str(part) for part in first["loc"] if "[" not in str(part))
             if first["type"] == "extra_forbidden":
                 raise InputError(f"there is no setting {key}.{_suggestion(key, _known())}") from error
+            if first["type"] == "missing":
+                raise InputError(f"the setting {key} is missing.") from error
             raise InputError(f"the setting {key}={first['input']} is not valid. {first['msg']}.") from error
+        self._check_own(settings.model.model_extra or {})
+        return settings
+
+    def _check_own(self, own: Iterable[str]) -> None:
+        """A model's own setting that nothing refers to is misspelt, unless a preset set it for another model."""
+        texts = [str(self.tree), *(file.read_text("utf-8") for file in (OURS / "model").iterdir() if file.is_file())]
+        used = set(re.findall(r"\$\{(?:model)?\.+(\w+)", " ".join(texts)))
+        for name in sorted(set(own) - used):
+            known = [f"model.{other}" for other in own if other in used]
+            raise InputError(f"there is no setting model.{name}.{_suggestion(f'model.{name}', known)}")
 
     def changed(self, values: Mapping[str, Any]) -> Self:
         """With these values for dotted keys. Text stays text, even with ${ in it."""
         tree = deepcopy(self.tree)
         for key, value in values.items():
-            literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
             try:
-                OmegaConf.update(tree, key, literal, merge=False)
+                OmegaConf.update(tree, key, literal(value) if isinstance(value, str) else value, merge=False)
             except OmegaConfBaseException as error:
                 raise InputError(f"there is no setting {key}.{_suggestion(key, _keys(self.plain))}") from error
         return type(self)(tree, self.folder)
@@ -70,7 +80,7 @@ class Configuration:
 
 def compose(overrides: Sequence[str] = (), folder: str | Path | None = None) -> Configuration:
     """`folder` is a user's own conf, whose options come before ours, or a run's folder, to run it again."""
-    overrides = [_quoted(override) for override in overrides]
+    overrides = list(map(for_hydra, overrides))
     folder = None if folder is None else Path(folder).resolve()
     if folder is not None and folder.name == SAVED:
         folder = folder.parent
@@ -88,59 +98,30 @@ def compose(overrides: Sequence[str] = (), folder: str | Path | None = None) -> 
 
 
 def _primary(folder: Path, overrides: list[str]) -> str:
-    """A saved run has no groups left to choose from, so it gets back those that are overridden."""
-    saved = yaml.safe_load((folder / SAVED).read_bytes()) if (folder / SAVED).is_file() else None
-    if not isinstance(saved, dict) or "defaults" in saved:
+    """Our config.yaml, under the folder's own if it has one. A group that is chosen anew replaces the saved one."""
+    saved = (yaml.safe_load((folder / SAVED).read_bytes()) if (folder / SAVED).is_file() else None) or {}
+    if not isinstance(saved, dict):
+        raise InputError(f"{folder / SAVED} does not hold settings. Write them as key: value.")
+    if "defaults" in saved:
         return "config"
-    chosen = [key for override in overrides if (key := override.partition("=")[0]) in GROUPS]
-    kept = {key: value for key, value in saved.items() if key not in chosen or key == "data"}
-    defaults = ["_self_", *({group: None} for group in GROUPS)]
-    ConfigStore.instance().store("saved_run", {"defaults": defaults, **kept})
-    return "saved_run"
+    chosen = {override.partition("=")[0] for override in overrides} & set(GROUPS) - {"data"}
+    kept = {key: value for key, value in saved.items() if key not in chosen}
+    base = yaml.safe_load((OURS / SAVED).read_bytes())
+    for entry in base["defaults"]:
+        if isinstance(entry, dict):
+            entry.update(dict.fromkeys(entry.keys() & kept.keys()))
+    ConfigStore.instance().store("with_saved", OmegaConf.merge(base, kept))
+    return "with_saved"
 
 
 def sweep(overrides: Sequence[str]) -> list[dict[str, str]]:
     """The jobs of a multirun, each as its own values of the settings that vary."""
     try:
-        parsed = OverridesParser.create().parse_overrides([_quoted(override) for override in overrides])
+        parsed = OverridesParser.create().parse_overrides(list(map(for_hydra, overrides)))
         varied = {one.get_key_element(): list(one.sweep_string_iterator()) for one in parsed if one.is_sweep_override()}
     except HydraException as error:
         raise InputError(_explained(error, overrides, None)) from error
     return [dict(zip(varied, values, strict=True)) for values in product(*varied.values())]
-
-
-def as_overrides(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    """Python keywords as overrides: `window=100`, `data={"window": 100}` and `**{"data.window": 100}` are alike."""
-    for name, value in values.items():
-        key = f"data.{name}" if not prefix and name in DataSettings.model_fields else prefix + name
-        if isinstance(value, Mapping) and key not in TEXT_LISTS:
-            yield from as_overrides(value, f"{key}.")
-        else:
-            yield f"{key}={value if key in GROUPS else _written(value)}"
-
-
-def _written(value: object) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ",".join(f"{key}:{_written(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ",".join(map(_written, value)) + "]"
-    if isinstance(value, str | Path):
-        return "'" + re.sub(r"(\\*)('|$)", lambda end: end[1] * 2 + "\\'" * len(end[2]), str(value)) + "'"
-    return "null" if value is None else str(value)
-
-
-def _quoted(override: str) -> str:
-    key, equals, value = override.partition("=")
-    if not equals and not key.startswith("~"):
-        raise InputError(f'"{override}" is not a setting of the form key=value. Put quotes round a path pattern.')
-    if value == "null" or value[:1] in "'\"":
-        return override
-    if key in TEXTS:
-        return f"{key}={_written(value)}"
-    if key in TEXT_LISTS:
-        word = r"""'[^']*'|"[^"]*"|([^\[\]{},:'"\s][^\[\]{},:]*+)(?!:)|[^\[\]{},:]+:"""
-        return f"{key}={re.sub(word, lambda found: _written(found[1].strip()) if found[1] else found[0], value)}"
-    return override
 
 
 def _explained(error: Exception, overrides: Sequence[str], folder: Path | None) -> str:
@@ -170,7 +151,7 @@ def _keys(tree: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
             yield from _keys(value, f"{prefix}{name}.")
 
 
-def _suggestion(key: str, known: Iterator[str] | list[str]) -> str:
-    known = list(known)
+def _suggestion(key: str, known: Iterable[str]) -> str:
+    known = [name for name in known if not name.startswith(OPEN)]
     close = [name for name in known if name.endswith(f".{key}")] or get_close_matches(key, known, 1, 0.75)
     return f" Did you mean {close[0]}?" if close else " docs/settings.md lists the settings, and each model's own."

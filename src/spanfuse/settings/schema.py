@@ -50,7 +50,7 @@ class ModelSettings(_Strict):
     smooth: bool = False
     screen: bool = False
     search: dict[str, Any] = {}
-    grid: dict[str, list[Any]] = {}
+    grid: dict[str, Any] = {}
 
 
 class SplitSettings(_Strict):
