@@ -47,4 +47,12 @@ class Viewer:
     content: dict[str, Any]
 
 
-Block = Plot | Table | Prose | Viewer
+@dataclass(frozen=True)
+class File:
+    """Saved in figures/, and not shown."""
+
+    name: str
+    content: bytes
+
+
+Block = Plot | Table | Prose | Viewer | File

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from spanfuse.report import mistakes, ranking, text
+from spanfuse.report import confidence, maps, mistakes, ranking, repair, signals, sources, structure, text, training
 from spanfuse.report.blocks import Block
 
 
@@ -11,10 +11,45 @@ class Entry(NamedTuple):
     blocks: Callable[[Any], Iterable[Block]]  # of a Result; yields nothing where it has nothing to show
     needs: str | None = None  # a key of Result.tables, or "results" for any Comparison
     draws: bool = True  # an entry that applies and draws loads matplotlib
+    classes: bool = False  # only for a model that names classes, so not for task=novelty
 
 
 SECTIONS = {
     "Ranking": [Entry(ranking.dots, "results"), Entry(ranking.table, "results")],
-    "Predictions": [Entry(text.predictions, draws=False), Entry(mistakes.confusion, "confusion")],
-    "Explanation and notes": [Entry(text.explanation, "results"), Entry(text.notes, draws=False)],
+    "Map": [
+        Entry(maps.everything, "map"),
+        Entry(repair.table, "areas", classes=True),
+        Entry(repair.true_and_estimated, "areas", classes=True),
+    ],
+    "Predictions": [
+        Entry(text.predictions, draws=False),
+        Entry(mistakes.confusion, "confusion", classes=True),
+        Entry(mistakes.class_recall, "class_recall", classes=True),
+        Entry(structure.bars, "class_recall", classes=True),
+        Entry(mistakes.defect_recall, "defect_recall", classes=True),
+        Entry(confidence.curves, "curves", classes=True),
+    ],
+    "Sources": [
+        Entry(text.explanation, "results"),
+        Entry(sources.contribution, "contribution"),
+        Entry(sources.sensor_count, "sensors"),
+        Entry(sources.bands, "bands"),
+        Entry(signals.examples, "results"),
+        Entry(sources.robustness, "robustness"),
+    ],
+    "Confidence": [
+        Entry(confidence.reliability, "reliability", classes=True),
+        Entry(confidence.conflict, "conflict"),
+        Entry(text.set_coverage, "coverage", draws=False, classes=True),
+        Entry(ranking.folds, "folds", classes=True),
+        Entry(ranking.splits, "splits"),
+    ],
+    "Training": [
+        Entry(training.trials, "trials"),
+        Entry(training.importance, "importance"),
+        Entry(training.curves, "training"),
+        Entry(training.times, "results", classes=True),
+        Entry(training.kalman, "kalman"),
+    ],
+    "Notes": [Entry(text.notes, draws=False)],
 }

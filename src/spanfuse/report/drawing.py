@@ -3,12 +3,12 @@
 import io
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from spanfuse.report.wording import shortened
+from spanfuse.report.wording import shortened, with_unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -85,6 +85,30 @@ def panels(
         x, y = left + column * each, tall - top - height - row * (height + gaps[1])
         figure.add_axes((x / width, y / tall, (each - gaps[0]) / width, height / tall)).locator_params(nbins=5)
     return figure, figure.axes
+
+
+def plans(
+    bounds: Sequence[tuple[str, tuple[Any, Any]]], unit: str, below: float = 0, above: float = 0.2
+) -> tuple["Figure", list["Axes"]]:
+    """A panel at true aspect ratio for each title, with the x and y of its lower left and upper right corners."""
+    shape = max((high[1] - low[1]) / (high[0] - low[0]) for _, (low, high) in bounds)
+    columns = min(len(bounds), 6, max(1, round((len(bounds) * shape * 1.3) ** 0.5)))
+    rows, gap = -(-len(bounds) // columns), 0.5
+    across = (FULL - 0.8 + gap) / columns - gap
+    height = min(across * shape, 3.8 if rows == 1 else max(0.6, 8 / rows - gap))
+    margins = (0.65, 0.45 + below, 0.15, 0.3 + above)
+    figure, every = panels(len(bounds), columns, height=height, margins=margins, gaps=(gap, gap))
+    for place, (axes, (title, (low, high))) in enumerate(zip(every, bounds, strict=True)):
+        axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
+        axes.set_title(shortened(title, int((across + 0.3) / LETTER / 1.1)))
+        axes.set_xlabel(with_unit("x", unit) if place >= len(bounds) - columns else "", labelpad=2)
+        axes.set_ylabel(with_unit("y", unit) if place % columns == 0 else "")
+        scale = min(across / (high[0] - low[0]), height / (high[1] - low[1]))
+        for axis, start, stop in zip("xy", low, high, strict=True):
+            room = 0.25 + LETTER * len(f"{stop:.0f}") * 1.5 if axis == "x" else 0.35
+            axes.locator_params(axis, nbins=max(1, min(7, int(scale * (stop - start) / room))), steps=[1, 2, 5, 10])
+        axes.spines[:].set_visible(True)
+    return figure, every
 
 
 def room_for(names: Iterable[object]) -> float:

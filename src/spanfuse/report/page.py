@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from spanfuse.evaluation import Assessment, Comparison, Result
-from spanfuse.report.blocks import Block, Plot
+from spanfuse.report.blocks import Block, File, Plot
 from spanfuse.report.contents import SECTIONS, Entry
 from spanfuse.report.drawing import FULL, save, styled
 from spanfuse.report.spreadsheet import write_csv
@@ -35,6 +35,8 @@ def write(result: Result, folder: Path) -> None:
 
 
 def _applies(entry: Entry, result: Result) -> bool:
+    if entry.classes and result.metrics.get("task") == "novelty":
+        return False
     if entry.needs == "results":
         return isinstance(result, Comparison)
     return entry.needs is None or len(result.tables.get(entry.needs, ())) > 0
@@ -48,6 +50,8 @@ def _shown(entry: Entry, result: Result, figures: Path) -> list[dict[str, Any]]:
 
 def _placed(block: Block, result: Result, figures: Path) -> dict[str, Any]:
     shown = vars(block) | {"kind": type(block).__name__}
+    if isinstance(block, File):
+        (figures / block.name).write_bytes(block.content)
     if not isinstance(block, Plot):
         return shown
     paths = [figures / f"{block.name}.{suffix}" for suffix in ("svg", *block.formats)]

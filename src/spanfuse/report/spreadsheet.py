@@ -10,8 +10,10 @@ FORMULA = re.compile(r"(?![+-]\d+(\.\d*)?\Z)(\s*[=+\-@]|[\t\r])")
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe; a plain number needs none."""
-    texts = [name for name in table if table[name].dtype == "str" or table[name].dtype == object]
-    safe = table.assign(**{name: table[name].map(_as_text) for name in texts})
+    safe = table.copy()
+    for place, kind in enumerate(table.dtypes):
+        if kind.kind == "O":
+            safe.isetitem(place, table.iloc[:, place].map(_as_text))
     safe.rename(columns=_as_text).to_csv(path, index=False, lineterminator="\n")
 
 

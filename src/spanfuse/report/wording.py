@@ -1,5 +1,8 @@
 """Names and numbers as the reader sees them."""
 
+import re
+import unicodedata
+
 import pandas as pd
 
 METRICS = {
@@ -20,6 +23,26 @@ def shortened(name: object, longest: int = LONGEST) -> str:
     """The end is kept too, since that is where similar names differ."""
     text = " ".join(str(name).split())
     return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-((longest - 1) // 2) :]}"
+
+
+def file_name(name: str) -> str:
+    """Letters, digits and dashes only, so that a name cannot steer a path."""
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return "-".join(re.findall(r"[A-Za-z0-9]+", plain))[:40] or "unnamed"
+
+
+def listed(names: list[str], most: int = 6) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def duration(seconds: float) -> str:
+    size, unit = (1, "s") if seconds >= 1 else (1e-3, "ms") if seconds >= 1e-3 else (1e-6, "µs")
+    return f"{quantity(seconds / size)} {unit}"
+
+
+def frequency_unit(highest_hz: float) -> tuple[float, str]:
+    units = ((1e9, "GHz"), (1e6, "MHz"), (1e3, "kHz"))
+    return next(((size, unit) for size, unit in units if highest_hz >= 2 * size), (1, "Hz"))
 
 
 def number(value: float, digits: int = 3) -> str:

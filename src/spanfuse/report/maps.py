@@ -1,0 +1,94 @@
+"""The damage map: to explore in the page, as figures, and as contours for CAD."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from spanfuse.evaluation import Result
+from spanfuse.report.blocks import Block, File, Plot
+from spanfuse.report.decks import BLANK, BLUES, REDS, THRESHOLD_LINE, Deck, Survey
+from spanfuse.report.drawing import FULL, INK, legend, plans
+from spanfuse.report.dxf import drawing
+from spanfuse.report.viewer import viewer
+from spanfuse.report.wording import file_name, shortened
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MAPS_A_FIGURE = 16
+MOST_VECTOR_CELLS = 4000  # beyond this the SVG holds the colours as an image, to stay small
+MOST_NUMBERED, MOST_KINDS = 60, 6  # defects in a figure, and their types
+
+
+def everything(result: Result) -> Iterator[Block]:
+    survey = Survey.of(result)
+    yield viewer(survey, result, _origin(result))
+    caption = (
+        f"{survey.quantity} by the selected method, red above {survey.threshold:g}, at true aspect ratio. The figure "
+        "is also saved as PNG, its values as figures/map.csv, and each map's contours as DXF."
+    )
+    for number, first in enumerate(range(0, len(survey.decks), MAPS_A_FIGURE), 1):
+        figure = _figure(survey, survey.decks[first : first + MAPS_A_FIGURE])
+        name = f"map-{number}" if first else "map"
+        folded = bool(first) or len(survey.decks) == 1
+        yield Plot(name, "Map", caption, figure, formats=["png"], folded=folded)
+    for number, deck in enumerate(survey.decks, 1):
+        yield File(f"map-{number}-{file_name(deck.name)}.dxf", drawing(survey, deck))
+
+
+def _origin(result: Result) -> str:
+    if not any(result.tables["map"].get("held_out", ())):
+        return ""
+    unscored = " Points that served only for training are blank." * (result.metrics.get("split") in ("given", "random"))
+    return f"A labelled point shows what was predicted while it was held out of training.{unscored}"
+
+
+def _figure(survey: Survey, decks: Sequence[Deck]) -> "Figure":
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import BoundaryNorm, ListedColormap
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
+
+    named = [defect.label for deck in decks for defect in deck.defects if defect.label]
+    kinds = list(dict.fromkeys(named))
+    kinds = kinds if len(named) <= MOST_NUMBERED and len(kinds) <= MOST_KINDS else []
+    bounds = {deck.name: (deck.raster.corner, deck.raster.corner + deck.raster.size) for deck in decks}
+    figure, every = plans(list(bounds.items()), survey.unit, below=0.6, above=0.2 + 0.16 * bool(kinds))
+    for axes, deck in zip(every, decks, strict=True):
+        _draw(axes, survey, deck, kinds, sum(own.raster.point.size for own in decks) > MOST_VECTOR_CELLS)
+    entries = {
+        f"threshold, {survey.threshold:g}": Line2D([], [], color=THRESHOLD_LINE, linewidth=0.7),
+        "no reading": Patch(color=BLANK),
+    }
+    if any(deck.defects for deck in decks):
+        entries["known defect"] = Patch(edgecolor=INK, facecolor="none")
+    legend(figure, entries)
+    width, height = figure.get_size_inches()
+    key = "    ".join(f"{number} {shortened(kind, 22)}" for number, kind in enumerate(kinds, 1))
+    figure.text(0.06 / width, 1 - 0.28 / height, key, size=7, va="center")
+    colours = ScalarMappable(BoundaryNorm(survey.levels, len(BLUES + REDS)), ListedColormap(BLUES + REDS))
+    bar = figure.add_axes((0.5 - 0.18 * FULL / width, 0.42 / height, 0.36 * FULL / width, 0.1 / height))
+    ticks = [0, survey.threshold, 1]
+    figure.colorbar(colours, bar, orientation="horizontal", label=survey.quantity, ticks=ticks, format="{x:g}")
+    return figure
+
+
+def _draw(axes: "Axes", survey: Survey, deck: Deck, kinds: list[str], as_image: bool) -> None:
+    from matplotlib.collections import LineCollection
+
+    x, y, values = survey.field(deck)
+    axes.set_facecolor(BLANK)
+    if deck.points[survey.methods[0]].notna().any():
+        axes.contourf(x, y, values, survey.levels, colors=BLUES + REDS, corner_mask=False, zorder=1)
+    if deck.points[survey.methods[0]].max() > survey.threshold:
+        look = {"colors": THRESHOLD_LINE, "linewidths": 0.3 if as_image else 0.6, "corner_mask": False}
+        axes.contour(x, y, values, [survey.threshold], zorder=1.2, **look)
+    rings = [defect.ring for defect in deck.defects]
+    outlines = LineCollection(rings, colors="black", linewidths=0.4 if as_image else 0.9, zorder=1.4)
+    axes.add_collection(outlines, autolim=False)
+    axes.set_rasterization_zorder(1.5 if as_image else None)
+    for label, ring in deck.defects:
+        if label in kinds:
+            box = {"facecolor": "white", "linewidth": 0.4, "boxstyle": "circle,pad=0.15"}
+            place = ring[(ring[:, 1] - ring[:, 0]).argmax()]
+            axes.annotate(str(kinds.index(label) + 1), place, size=5.5, ha="center", va="center", bbox=box)

@@ -1,0 +1,70 @@
+"""Points on a surface as a picture's cells, so that a place with no reading stays blank."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from spanfuse.data import Array
+from spanfuse.data.grid import cell_area
+
+MOST_CELLS = 600_000
+REACH = 1.2  # of a point that lies on no grid, in usual spacings
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    corner: Array  # x and y of the lower left
+    step: Array  # a cell's width and height
+    point: Array  # (rows, columns): the point that each cell shows, or -1
+
+    @classmethod
+    def of(cls, xy: Array, most_cells: float = MOST_CELLS) -> Self:
+        """A cell for each point of a regular grid. Other points get finer cells, each showing the nearest."""
+        from scipy.spatial import KDTree
+
+        spacing = _spacing(xy)
+        places = (xy - xy.min(axis=0)) / spacing
+        regular = np.abs(places - places.round()).max() < 0.1
+        extent = (places.max(axis=0).round() if regular else places.max(axis=0)) + 1
+        size = max(1.0 if regular else 0.5, np.sqrt(extent.prod() / most_cells), extent.max() / most_cells)
+        columns, rows = np.ceil(extent / size).astype(int)
+        centres = (np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), axis=-1) + 0.5) * size - 0.5
+        reach = 0.5 if regular and size == 1 else max(REACH, size)
+        nearest = KDTree(places).query(centres, distance_upper_bound=reach)[1]
+        return cls(xy.min(axis=0) - spacing / 2, spacing * size, np.where(nearest < len(xy), nearest, -1))
+
+    @property
+    def size(self) -> Array:
+        return self.step * self.point.shape[::-1]
+
+    def cells(self, values: Array) -> Array:
+        return np.append(values, np.nan)[self.point]
+
+    def field(self, values: Array) -> tuple[Array, Array, Array]:
+        """x, y and the values at each cell's centre, sides and corners: contours then end at a blank cell's edge."""
+        quarters = np.pad(self.cells(values).repeat(2, axis=0).repeat(2, axis=1), 1, constant_values=np.nan)
+        total, count = (
+            own[1:, 1:] + own[1:, :-1] + own[:-1, 1:] + own[:-1, :-1]
+            for own in (np.nan_to_num(quarters), 1.0 * np.isfinite(quarters))
+        )
+        x, y = (self.corner[axis] + self.step[axis] / 2 * np.arange(total.shape[1 - axis]) for axis in (0, 1))
+        return x, y, np.ma.masked_array(total / np.maximum(count, 1), count == 0)
+
+    def rings(self, chosen: Array) -> list[Array]:
+        """The closed outlines of the chosen points' cells."""
+        import shapely
+
+        row, column = np.nonzero(self.cells(chosen) == 1)
+        if not len(row):
+            return []
+        union = shapely.coverage_union_all(shapely.box(column, row, column + 1, row + 1))
+        rings = shapely.simplify(shapely.get_rings(shapely.get_parts(union)), 0)
+        return [self.corner + self.step * shapely.get_coordinates(ring) for ring in rings]
+
+
+def _spacing(xy: Array) -> Array:
+    steps = [np.diff(np.unique(axis.round(9))) for axis in xy.T]
+    if all(map(len, steps)) and (len(steps[0]) + 1) * (len(steps[1]) + 1) <= 4 * len(xy):
+        return np.array([np.median(step) for step in steps])
+    return np.full(2, np.sqrt(cell_area(xy)) or 1.0)

@@ -1,0 +1,97 @@
+"""Which sources and frequencies carry the decision, and what happens when sensors fail."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spanfuse.evaluation import Result
+from spanfuse.evaluation.result import ANSWER
+from spanfuse.report.blocks import Plot
+from spanfuse.report.drawing import BLUE, GREY, HALF, INK, LEVELS, RED, legend, name_rows, named_rows, panels, room_for
+from spanfuse.report.wording import frequency_unit
+
+FAULTS = {"noise": "Noise, as a share of the signal", "lag": "Lag between sensors (samples)", "dead": "Dead sensors"}
+VOTE = "decision: majority"
+
+
+def contribution(result: Result) -> Iterator[Plot]:
+    table = result.tables["contribution"].sort_values("contribution", ascending=False)
+    gains = table["contribution"].to_numpy()
+    figure, (axes,) = named_rows(list(table["source"]), width=HALF, row=max(0.13, 1.7 / max(3, len(table))))
+    axes.barh(range(len(table)), gains, 0.6, color=np.where(gains < 0, RED, BLUE))
+    axes.set_xlabel("Gain in balanced accuracy")
+    caption = (
+        "What a source adds to the product rule, on average over the orders of adding them (its Shapley value). "
+        "Near zero, the source could be left out."
+    )
+    yield Plot("contribution", "Each source's contribution", caption, figure)
+
+
+def sensor_count(result: Result) -> Iterator[Plot]:
+    table = result.tables["sensors"]
+    figure, (axes,) = panels(width=HALF, height=1.7)
+    entries = {"any sources": axes.plot(table["count"], table["average"], "o--", color=GREY, markersize=3)[0]}
+    caption = "The held-out score of the product rule over that many sources."
+    if table["chosen"].notna().any():
+        (entries["chosen in training"],) = axes.plot(table["count"], table["chosen"], "o-", color=BLUE)
+        enough = table[table["chosen"] >= table["chosen"].iloc[-1] - 0.01].iloc[0]
+        if enough["count"] < len(table):
+            caption += f" {enough['count']} of {len(table)} ({enough['sources']}) came within 0.01 of all, or above."
+    axes.set(xlabel="Number of sources", ylabel="Balanced accuracy")
+    axes.locator_params("x", integer=True, nbins=7)
+    axes.grid(axis="y")
+    legend(figure, entries)
+    yield Plot("sensors", "How many sources are needed", caption, figure)
+
+
+def bands(result: Result) -> Iterator[Plot]:
+    """A figure for each range of frequencies."""
+    table = result.tables["bands"]
+    highest = table.groupby("source")["high_hz"].transform("max")
+    for number, (top, own) in enumerate(table.groupby(highest, sort=False), 1):
+        shares = own.pivot_table("share", "source", "low_hz", sort=False)
+        size, unit = frequency_unit(top)
+        timed = np.isfinite(result.dataset.sources[shares.index[0]].rates_hz).any()
+        height, left = max(0.55, min(0.19 * len(shares), 7)), room_for(shares.index)
+        figure, (axes,) = panels(height=height, margins=(left, 0.45, 0.9, 0.15))
+        edges, rows = np.r_[shares.columns, top] / size, np.arange(len(shares) + 1) - 0.5
+        mesh = axes.pcolormesh(edges, rows, shares.to_numpy(), cmap="Blues", vmin=0, edgecolors="white", lw=0.5)
+        name_rows(axes, shares.index)
+        axes.set_xlabel(f"Frequency ({unit if timed else 'cycles per sample'})")
+        bar = axes.inset_axes((1.02, 0, 0.016, 1))
+        figure.colorbar(mesh, bar, label="Share", format="{x:.0%}").outline.set_linewidth(0.4)
+        caption = "Each band's share of the separation between the classes, in a source's spectrum. Dark bands matter."
+        yield Plot("bands" if number == 1 else f"bands-{number}", "Where the classes differ", caption, figure)
+
+
+def robustness(result: Result) -> Iterator[Plot]:
+    table = result.tables["robustness"]
+    faults = [fault for fault in FAULTS if fault in set(table["fault"])]
+    figure, every = panels(len(faults), 3, height=1.9, margins=(0.6, 0.45, 0.15, 0.45), gaps=(0.3, 0))
+    entries: dict[str, Any] = {}
+    for axes, fault in zip(every, faults, strict=True):
+        own = table[table["fault"] == fault]
+        for level, methods in own[own["level"] != "reference"].groupby("level", sort=False):
+            scores, colour = methods.groupby("amount")["balanced_accuracy"], LEVELS.get(level, GREY)
+            axes.fill_between(scores.min().index, scores.min(), scores.max(), color=colour, alpha=0.14, linewidth=0)
+            (entries[level],) = axes.plot(scores.mean(), "o-", color=colour, markersize=3)
+        for method, name, look in ((VOTE, "majority vote", (LEVELS["decision"], ":")), (ANSWER, ANSWER, (INK, "--"))):
+            if len(line := _line(own, method)):
+                (entries[name],) = axes.plot(line, color=look[0], linestyle=look[1])
+        axes.set(xlabel=FAULTS[fault], ylim=(0, 1.03), yticks=[0, 0.25, 0.5, 0.75, 1])
+        axes.locator_params("x", integer=fault != "noise")
+        axes.tick_params(labelleft=axes is every[0])
+        axes.grid(axis="y")
+    every[0].set_ylabel("Balanced accuracy")
+    legend(figure, entries, columns=6)
+    caption = (
+        "The held-out signals are spoilt, and the trained methods applied again. A solid line is the mean of a level's "
+        "methods, and its band runs from the worst of them to the best."
+    )
+    yield Plot("robustness", "Robustness", caption, figure)
+
+
+def _line(table: pd.DataFrame, method: str) -> pd.Series:
+    return table[table["method"] == method].set_index("amount")["balanced_accuracy"]
