@@ -123,7 +123,7 @@ def test_a_rounded_clock_still_gives_the_rate(write, rate_hz, decimals):
         ('a,b\n"1,234",1\n"2,345",2\n', "ambiguous"),
         ("time,a\n", "no rows of numbers"),
         ("", "empty"),
-        (text().encode("utf-16"), "UTF-8"),
+        (b"time,a\n0,1\n\0\0\0\n", "UTF-8"),
     ],
 )
 def test_a_bad_table_is_refused_by_name(write, content, message):

@@ -1,10 +1,13 @@
 """An output folder appears complete or not at all, and never replaces what spanfuse did not write."""
 
 import json
+import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from glob import escape
 from pathlib import Path
 
 from spanfuse import report
@@ -14,6 +17,7 @@ from spanfuse.report.spreadsheet import write_csv
 
 RECEIPT = ".spanfuse-output.json"
 LITTER = (RECEIPT, ".DS_Store", "Thumbs.db")
+ABANDONED_S = 86_400  # a draft this old was left by a process that was killed
 
 
 def check_replaceable(out: Path, kind: str) -> None:
@@ -23,7 +27,14 @@ def check_replaceable(out: Path, kind: str) -> None:
         raise InputError(f"--out {out} is a file, or lies in one. Give a folder.")
     if out in (Path.cwd(), *Path.cwd().parents):
         raise InputError(f"--out {out} holds the current folder. Give a folder of its own.")
-    receipt = json.loads((out / RECEIPT).read_bytes()) if (out / RECEIPT).is_file() else {"kind": kind, "files": []}
+    if out.is_mount():
+        raise InputError(f"--out {out} is a mount point, which cannot be replaced whole. Give a folder inside it.")
+    if not os.access(parent := next(path for path in out.parents if path.exists()), os.W_OK):
+        raise InputError(f"--out {out} cannot be written: {parent} is read-only. Give another folder.")
+    try:
+        receipt = json.loads((out / RECEIPT).read_bytes())
+    except (OSError, ValueError):
+        receipt = {"kind": kind, "files": []}
     own = set(receipt["files"])
     if foreign := next((name for name in _files(out) if name not in own), None):
         raise InputError(f"--out {out} holds {foreign}, which spanfuse did not write. Give a new or empty folder.")
@@ -51,7 +62,8 @@ def publishing(out: Path, kind: str) -> Iterator[Path]:
     finally:
         if old.exists() and not out.exists():
             old.rename(out)
-        for folder in (draft, old):
+        drafts = out.parent.glob(f".{escape(out.name)}.????????.draft")
+        for folder in (draft, old, *(path for path in drafts if path.stat().st_mtime < time.time() - ABANDONED_S)):
             shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -1,10 +1,12 @@
 """Applying a saved model."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from spanfuse.api.outputs import check_replaceable, publishing, write_result
 from spanfuse.data import Dataset
+from spanfuse.errors import InputError
 from spanfuse.evaluation import Assessment
 from spanfuse.evaluation.assessing import assess
 from spanfuse.pipeline.model import COVERAGE
@@ -14,6 +16,8 @@ from spanfuse.report.spreadsheet import write_csv
 
 __all__ = ["load_model", "predict"]
 
+READING = ("channels", "exclude", "sample_rate", "hits")
+
 
 def predict(
     model: Any,
@@ -21,17 +25,36 @@ def predict(
     out: str | Path | None = None,
     coverage: float = COVERAGE,
     trust_code: bool = False,
+    **reading: Any,
 ) -> Assessment:
-    """Apply a model, or a saved model's folder, to new data, which is read as the training data was."""
+    """Apply a model, or a saved model's folder, to new data.
+
+    Files are read as in training, but for the `reading` settings given: channels, exclude, sample_rate and hits.
+    """
+    if unknown := reading.keys() - READING:
+        raise InputError(f"a prediction has no setting {min(unknown)}. It takes data.{', data.'.join(READING)}.")
     if out is not None:
         check_replaceable(Path(out), "prediction")
     model = load_model(model, trust_code) if isinstance(model, str | Path) else model
     if not isinstance(data, Dataset):
         # The stated rate is left out: it stands in only where a new file has none of its own.
-        data = read(data, **{key: value for key, value in model.reading.items() if key != "sample_rate"})
+        data = read(data, **model.reading | {"sample_rate": None} | reading)
+    elif reading:
+        raise InputError(f"{min(reading)} is for reading files. Give it to spanfuse.load.")
     assessment = assess(model, data, coverage)
     if out is not None:
         with publishing(Path(out), "prediction") as folder:
             write_result(assessment, folder)
             write_csv(assessment.windows, folder / "windows.csv")
     return assessment
+
+
+def reading_settings(overrides: Sequence[str]) -> dict[str, Any]:
+    """Overrides as keywords of `predict`. Hydra is slow to load, so it loads only if there are any."""
+    if not overrides:
+        return {}
+    from spanfuse.settings import compose
+
+    data = compose(overrides).settings.data.model_dump()
+    names = [override.partition("=")[0].removeprefix("data.") for override in overrides]
+    return {name: data.get(name) for name in names}

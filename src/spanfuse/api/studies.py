@@ -34,7 +34,9 @@ def compare(
     data: Data = None, /, *overrides: str, out: Folder = None, conf: Folder = None, **settings: Any
 ) -> Comparison:
     """Train and score every method. Settings are overrides, as "model=wavelet_svm", or keywords, as window=100."""
-    return Study.of(data, [*overrides, *as_overrides(settings)], conf).run(None if out is None else Path(out))
+    return Study.of(data, [*overrides, *as_overrides(settings)], conf).run(
+        None if out is None else Path(out).expanduser()
+    )
 
 
 def tune(data: Data = None, /, *overrides: str, out: Folder = None, conf: Folder = None, **settings: Any) -> Comparison:
@@ -88,6 +90,8 @@ class Study:
         cache = Cache(home() / "cache") if settings.execution.cache else None
         journal = home() / "journal" if settings.tuning.enabled else None
         with ExitStack() as stack:
+            if cache:
+                stack.callback(cache.trim)
             cluster = None
             if settings.execution.kind == "ray":
                 from spanfuse.pipeline.cluster import ray_cluster

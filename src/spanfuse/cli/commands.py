@@ -10,9 +10,10 @@ from typing import Any
 
 import click
 
+from spanfuse.cli.text import printable
 from spanfuse.errors import InputError
 
-BAD_INPUT, INTERRUPTED = 2, 130
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 SETTING = re.compile(r"[+~]*[A-Za-z_][\w./@]*=|~[A-Za-z_][\w.]*$")
 FOLDER = click.Path(path_type=Path)
 
@@ -20,13 +21,16 @@ FOLDER = click.Path(path_type=Path)
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        # A user's own classes lie in their study folder, which comes last so that it hides no library.
-        sys.path.append(str(Path.cwd()))
         try:
             return super().invoke(ctx)
         except InputError as error:
-            click.echo(f"error: {error}", err=True)
+            click.echo(f"error: {printable(str(error))}", err=True)
             ctx.exit(BAD_INPUT)
+        except BrokenPipeError:  # which click ends quietly
+            raise
+        except (OSError, MemoryError) as error:
+            click.echo(f"error: {printable(str(error)) or 'out of memory'}", err=True)
+            ctx.exit(FAILED)
         except KeyboardInterrupt:
             click.echo("Stopped. The same command picks up where it was.", err=True)
             ctx.exit(INTERRUPTED)
@@ -62,12 +66,18 @@ def _separated(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
     return None, list(arguments)
 
 
+def _find_own_code(conf: Path | None = None) -> None:
+    """A user's own classes lie in their study folder, which comes last so that it hides no library."""
+    sys.path += [str(folder.resolve()) for folder in (Path.cwd(), *([conf / ".."] if conf else []))]
+
+
 @main.command()
 @_study
 def compare(arguments: tuple[str, ...], conf: Path | None, out: Path | None, multirun: bool) -> None:
     """Train and score every method; save the chosen one."""
     from spanfuse.cli.running import run_study
 
+    _find_own_code(conf)
     run_study(*_separated(arguments), conf, out, multirun)
 
 
@@ -77,6 +87,7 @@ def tune(arguments: tuple[str, ...], conf: Path | None, out: Path | None, multir
     """The same as compare, with an Optuna search inside training."""
     from spanfuse.cli.running import run_study
 
+    _find_own_code(conf)
     data, overrides = _separated(arguments)
     run_study(data, ["tuning.enabled=true", *overrides], conf, out, multirun)
 
@@ -84,16 +95,21 @@ def tune(arguments: tuple[str, ...], conf: Path | None, out: Path | None, multir
 @main.command()
 @click.argument("model", type=FOLDER)
 @click.argument("data")
+@click.argument("settings", nargs=-1, metavar="[data.KEY=VALUE]...")
 @click.option("--out", type=FOLDER, help="The folder for the results.  [default: runs/DATE-TIME]")
 @click.option("--coverage", default=0.9, show_default=True, help="How often a prediction set should hold the truth.")
 @click.option("--trust-code", is_flag=True, help="Allow a model to import your own network's class.")
-def predict(model: Path, data: str, out: Path | None, coverage: float, trust_code: bool) -> None:
+def predict(
+    model: Path, data: str, settings: tuple[str, ...], out: Path | None, coverage: float, trust_code: bool
+) -> None:
     """Apply a saved model; labels are optional."""
     from spanfuse.api import predicting
     from spanfuse.cli import terminal
 
-    out = out or terminal.new_folder()
-    terminal.show_assessment(predicting.predict(model, data, out, coverage, trust_code), out)
+    if trust_code:
+        _find_own_code()
+    out, reading = out or terminal.new_folder(), predicting.reading_settings(settings)
+    terminal.show_assessment(predicting.predict(model, data, out, coverage, trust_code, **reading), out)
 
 
 @main.command()
@@ -105,6 +121,7 @@ def prepare(arguments: tuple[str, ...], conf: Path | None, out: Path) -> None:
     from spanfuse.cli import terminal
     from spanfuse.data import store
 
+    _find_own_code(conf)
     dataset = Study.of(*_separated(arguments), conf).dataset
     store.write(dataset, out)
     terminal.show_dataset(dataset)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from spanfuse.cli.text import printable
 from spanfuse.data import Dataset
 from spanfuse.evaluation import Assessment, Comparison, Result
 
@@ -19,19 +21,18 @@ console = Console(markup=False, highlight=False, emoji=False)
 
 
 def new_folder() -> Path:
-    return Path("runs") / f"{datetime.now():%Y-%m-%d-%H%M%S}"
+    return Path("runs") / f"{datetime.now():%Y-%m-%d-%H%M%S}-{token_hex(2)}"  # two runs may start in one second
 
 
-def say(text: str) -> None:
-    console.print(text, soft_wrap=True)
+def say(text: str, style: str | None = None) -> None:
+    console.print(printable(text), style=style, soft_wrap=True)
 
 
 def show_dataset(dataset: Dataset) -> None:
     counts = {"records": len(dataset), "classes": len(dataset.classes), "groups": dataset.records["group"].nunique()}
     listed = ", ".join(f"{count} {name}" for name, count in counts.items() if count > 1)
-    say(
-        f"{dataset.name}{' (simulated)' * dataset.simulated}: {listed or '1 record'}. Sources: {', '.join(dataset.sources)}"
-    )
+    name = dataset.name + " (simulated)" * dataset.simulated
+    say(f"{name}: {listed or '1 record'}. Sources: {', '.join(dataset.sources)}")
 
 
 def show_notes(notes: Iterable[str], kind: str = "Note") -> None:
@@ -43,10 +44,17 @@ def show_comparison(comparison: Comparison, out: Path) -> None:
     results, metric = comparison.results, comparison.metrics["metric"]
     ranked = results[results["level"] != "reference"].reset_index()
     shown = ranked[(ranked.index < SHOWN) | ranked["selected"] | ~ranked["level"].duplicated()]
-    columns = [name for name in dict.fromkeys([metric, "balanced_accuracy", "accuracy"]) if name in results]
-    rows = [[row["method"], *row[columns], "selected" * row["selected"]] for _, row in shown.iterrows()]
-    _table(["method", *columns, ""], rows)
+    rows = [
+        [row["method"], row[metric], _interval(row, metric), "selected" * row["selected"]]
+        for row in shown.to_dict("records")
+    ]
+    _table(["method", metric, "95 % interval", ""], rows)
     _finish(comparison, out)
+
+
+def _interval(row: dict[str, Any], metric: str) -> str:
+    low, high = row.get(f"{metric}_low"), row.get(f"{metric}_high")
+    return "" if pd.isna(low) else f"{low:.3f} to {high:.3f}"
 
 
 def show_assessment(assessment: Assessment, out: Path) -> None:
@@ -62,7 +70,7 @@ def _finish(result: Result, out: Path) -> None:
         _table(list(shown), shown.itertuples(index=False), ".1f")
     show_notes(result.findings, "Check")
     show_notes(note for note in result.notes if note not in result.findings)
-    console.print(Text(f"\n{result.headline}", "bold"), soft_wrap=True)
+    say(f"\n{result.headline}", "bold")
     say(f"Report: {out / 'report.html'}")
 
 
@@ -86,9 +94,12 @@ def show_summary(summary: dict[str, Any]) -> None:
 
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[Any]], digits: str = ".3f") -> None:
-    table = Table(box=box.SIMPLE_HEAD)
+    def text(cell: Any) -> Text:
+        return Text("" if pd.isna(cell) else printable(format(cell, digits if isinstance(cell, float) else "")))
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for number, name in enumerate(columns):
         table.add_column(name.replace("_", " "), justify="right" if number else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(Text("" if pd.isna(cell) else format(cell, digits * isinstance(cell, float))) for cell in row))
-    console.print(table)
+        table.add_row(*map(text, row))
+    console.print("", table, "")

@@ -127,14 +127,8 @@ class Dataset:
         """
         if not sources:
             raise InputError("a data set needs at least one source.")
-        built = {}
-        for name, values in sources.items():
-            rate_hz = sample_rate.get(name) if isinstance(sample_rate, Mapping) else sample_rate
-            values = list(np.asarray(values)) if isinstance(values, pd.DataFrame | pd.Series) else list(values)
-            dimensions = max(map(np.ndim, values), default=0)
-            if dimensions > 1:
-                raise InputError(f'source "{name}" has too many axes. Give each channel as its own (records, time).')
-            built[name] = Source.waveform(values, rate_hz) if dimensions else Source.of_scalars(values)
+        rates = sample_rate if isinstance(sample_rate, Mapping) else dict.fromkeys(sources, sample_rate)
+        built = {str(name): _source(name, values, rates.get(name)) for name, values in sources.items()}
         count = len(next(iter(built.values())).readings)
         given = {"label": labels, "group": groups, **columns}
         table = {key: list(values) for key, values in given.items() if values is not None}  # type: ignore[arg-type]
@@ -145,7 +139,12 @@ class Dataset:
         records = pd.DataFrame(table, index=range(count), dtype=object)
         for key in table.keys() - TEXT_COLUMNS:
             records[key] = records[key].infer_objects()
-        return cls(records, built)
+        dataset = cls(records, built)
+        if len(repeated := dataset.records["id"][dataset.records["id"].duplicated()]):
+            raise InputError(f'the id "{repeated.iloc[0]}" occurs twice. Ids must differ.')
+        if strange := set(dataset.records["split"].dropna()) - {"train", "test"}:
+            raise InputError(f'split is "{min(strange)}". It must be train or test.')
+        return dataset
 
     def __len__(self) -> int:
         return len(self.records)
@@ -164,7 +163,7 @@ class Dataset:
 
     def take(self, rows: ArrayLike) -> Self:
         """These records, given as indices or a mask."""
-        rows = np.arange(len(self))[np.asarray(rows)]
+        rows = np.arange(len(self))[np.asarray(rows) if np.size(rows) else slice(0)]
         sources = {name: source.take(rows) for name, source in self.sources.items()}
         return replace(self, records=self.records.iloc[rows], sources=sources)
 
@@ -180,6 +179,19 @@ class Dataset:
                 digest.update(np.ascontiguousarray(source.grid.xy, dtype=float).data)
                 digest.update(repr((list(map(str, source.grid.surface)), float(source.grid.reach))).encode())
         return digest.hexdigest()
+
+
+def _source(name: str, values: Any, rate_hz: float | None) -> Source:
+    if rate_hz is not None and not 0 < rate_hz < np.inf:
+        raise InputError(f'the sample rate of "{name}" is {rate_hz}; it must be a positive number of Hz.')
+    readings = list(np.asarray(values) if isinstance(values, pd.DataFrame | pd.Series) else values)
+    dimensions = max(map(np.ndim, readings), default=0)
+    if dimensions > 1:
+        raise InputError(f'source "{name}" has too many axes. Give each channel as its own (records, time).')
+    try:
+        return Source.waveform(readings, rate_hz) if dimensions else Source.of_scalars(readings)
+    except (TypeError, ValueError) as error:
+        raise InputError(f'source "{name}" must hold numbers ({error}).') from error
 
 
 def _with_standard_columns(records: pd.DataFrame) -> pd.DataFrame:

@@ -13,6 +13,9 @@ from spanfuse.data.grid import interpolation
 from spanfuse.data.layout import Layout
 from spanfuse.data.windows import Windows, cut
 
+Extract = Callable[[Array], Array]
+Keep = Callable[[Extract, Array, object], Array]  # gives extract(signals), perhaps from an earlier run with this key
+
 
 @dataclass(frozen=True, eq=False)
 class Samples:
@@ -23,11 +26,12 @@ class Samples:
     windows: Windows
     rows: Array
     memo: dict[Hashable, Any] = field(default_factory=dict)
+    keep: Keep | None = None
 
     @classmethod
-    def of(cls, dataset: Dataset, layout: Layout) -> Self:
+    def of(cls, dataset: Dataset, layout: Layout, keep: Keep | None = None) -> Self:
         windows = cut(dataset, layout)
-        return cls(dataset, layout, windows, np.arange(len(windows.record)))
+        return cls(dataset, layout, windows, np.arange(len(windows.record)), keep=keep)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -59,7 +63,7 @@ class Samples:
         """The same records in other windows."""
         if layout == self.layout:
             return self
-        return self._once(repr(layout), lambda: self.of(self.dataset, layout)).of_records(self.record)
+        return self._once(repr(layout), lambda: self.of(self.dataset, layout, self.keep)).of_records(self.record)
 
     def altered(self, signals: dict[str, Array], usable: dict[str, Array]) -> Self:
         """These samples alone, with some sources replaced by arrays shaped as `raw` gives them."""
@@ -93,22 +97,26 @@ class Samples:
             return self._weights[name].sum(axis=1) > 0
         return self.windows.usable[name][self.rows]
 
-    def features(self, key: Hashable, name: str, extract: Callable[[Array], Array]) -> Array:
+    def features(self, key: Hashable, name: str, extract: Extract) -> Array:
         """(samples, features) of one source, NaN where it is missing."""
-        table = self._once((key, name), lambda: extract(self.windows.signals[name]))
+        table = self._once((key, name), lambda: self._extracted(extract, self.windows.signals[name], key, name))
         chosen = self._weights[name] @ table if self.on_own_grid(name) else table[self.rows]
         chosen[~self.present(name)] = np.nan
         return chosen
 
-    def joint_features(self, key: Hashable, names: Sequence[str], extract: Callable[[Array], Array]) -> Array:
+    def joint_features(self, key: Hashable, names: Sequence[str], extract: Extract) -> Array:
         """Features of the stacked (samples, channels, time) waveforms, in which a missing channel is NaN."""
 
         def compute() -> Array:
             stacked = np.stack([self.windows.signals[name] for name in names], axis=1)
             stacked[~np.column_stack([self.windows.usable[name] for name in names])] = np.nan
-            return extract(stacked)
+            return self._extracted(extract, stacked, key, names[0])
 
         return self._once((key, *names), compute)[self.rows]
+
+    def _extracted(self, extract: Extract, signals: Array, key: Hashable, name: str) -> Array:
+        table = self.keep(extract, signals, (key, self.layout.sources[name])) if self.keep else extract(signals)
+        return np.ascontiguousarray(table)
 
     @cached_property
     def _weights(self) -> dict[str, Any]:

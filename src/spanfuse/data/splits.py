@@ -1,20 +1,18 @@
 """Folds that keep related records on one side."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from spanfuse.data.dataset import Array, Dataset
+from spanfuse.data.dataset import Array
 from spanfuse.data.grid import parts
+from spanfuse.data.time_blocks import TIME_BLOCKS, block_numbers, clear_of
 from spanfuse.errors import InputError
 
 Kind = Literal["auto", "groups", "spatial", "records", "random"]
-BLOCK = "_block"  # a column that numbers the blocks of time cut from one recording
 ORIGIN = "_origin"  # a column that is equal for records which share a signal or a recording
-TIME_BLOCKS = 4
-GAP = 0.1  # of a block of time, dropped before the next block
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,8 @@ def outer_split(records: pd.DataFrame, plan: SplitPlan, seed: int) -> Split:
     if plan.kind == "random":
         place = _deal(np.arange(len(records)), records["label"].to_numpy(), len(records), seed)
         test = np.floor((place + 1) * plan.test_share) > np.floor(place * plan.test_share)
+        if not test.any():
+            raise InputError(f"{len(records)} labelled records are too few for a random split. Add records.")
         shares = f"{1 - plan.test_share:.0%} / {plan.test_share:.0%}"
         return Split("random", [Fold(rows[~test], rows[test])], f"on a random {shares} split, which is optimistic")
     if plan.kind == "auto" and records["split"].notna().any():
@@ -50,6 +50,10 @@ def outer_split(records: pd.DataFrame, plan: SplitPlan, seed: int) -> Split:
         if not len(fold.train) or not len(fold.test):
             raise InputError("the split column needs labelled records marked train and others marked test.")
         return Split("given", [fold], f"on the {len(fold.test)} records marked test")
+    if plan.kind == "groups" and records["group"].nunique() < 2:
+        raise InputError("split=groups needs labelled records in at least two groups. Add a group column.")
+    if plan.kind == "spatial" and not _mostly_positioned(records):
+        raise InputError("split=spatial needs the records' positions. Add the columns x and y.")
     split = _cross(records, plan.kind, plan.folds, seed)
     if _learnable_share(records, split.folds) == 0:
         unit = {"groups": "group", "spatial": "part of the surface"}.get(split.kind, "record")
@@ -70,33 +74,40 @@ def inner_folds(records: pd.DataFrame, count: int, seed: int) -> list[Fold]:
 
 
 def _cross(records: pd.DataFrame, kind: Kind, count: int, seed: int) -> Split:
-    labels = records["label"].to_numpy()
-    if BLOCK in records:
-        block = records[BLOCK].to_numpy()
-        whole = np.isnan(block)
-        number = block.copy()
-        number[whole] = _deal(_units(records[whole], records["group"].nunique() > 1), labels[whole], TIME_BLOCKS, seed)
-        kind_used, description = "time", "on blocks of time from the same recording as in training, which is optimistic"
-    elif kind == "groups" or (kind == "auto" and records["group"].nunique() > 1):
+    labels, grouped = records["label"].to_numpy(), records["group"].nunique() > 1
+    if kind == "auto" and np.isfinite(blocks := block_numbers(records)).any():
+        return _by_time(records, blocks, grouped, seed)
+    if kind == "groups" or (kind == "auto" and grouped):
         units = _units(records, by_group=True)
         groups = units.max() + 1
-        each_alone = groups <= count + 1
-        number = units if each_alone else _deal(units, labels, count, seed)
-        kind_used = "groups"
-        description = (
-            f"with each of {groups} groups held out in turn"
-            if each_alone
-            else (f"in {count} folds that keep each of {groups} groups whole")
-        )
-    elif kind == "spatial" or (kind == "auto" and records[["x", "y"]].notna().all(axis=1).mean() > 0.5):
-        number = _quadrants(records)
-        kind_used, description = "spatial", "with each quarter of the surface held out in turn"
-    else:
-        number = _deal(_units(records, by_group=False), labels, count, seed)
-        kind_used, description = "records", f"in {len(set(number))} folds that keep each record whole"
+        if groups <= count + 1:
+            return Split("groups", _folds(records, units), f"with each of {groups} groups held out in turn")
+        folds = _folds(records, _deal(units, labels, count, seed))
+        return Split("groups", folds, f"in {count} folds that keep each of {groups} groups whole")
+    if kind == "spatial" or (kind == "auto" and _mostly_positioned(records)):
+        folds = _folds(records, _quadrants(records))
+        return Split("spatial", folds, "with each quarter of the surface held out in turn")
+    folds = _folds(records, _deal(_units(records, by_group=False), labels, count, seed))
+    return Split("records", folds, f"in {len(folds)} folds that keep each record whole")
+
+
+def _by_time(records: pd.DataFrame, blocks: Array, grouped: bool, seed: int) -> Split:
+    whole, number = np.isnan(blocks), blocks.copy()
+    number[whole] = _deal(_units(records[whole], grouped), records["label"].to_numpy()[whole], TIME_BLOCKS, seed)
+    folds = [
+        Fold(fold.train[clear_of(records.loc[fold.train], records.loc[fold.test])], fold.test)
+        for fold in _folds(records, number)
+    ]
+    return Split("time", folds, "on blocks of time from the same recording as in training, which is optimistic")
+
+
+def _folds(records: pd.DataFrame, number: Array) -> list[Fold]:
     rows = records.index.to_numpy()
-    folds = [Fold(rows[number != held], rows[number == held]) for held in np.unique(number)]
-    return Split(kind_used, folds, description)
+    return [Fold(rows[number != held], rows[number == held]) for held in np.unique(number)]
+
+
+def _mostly_positioned(records: pd.DataFrame) -> bool:
+    return bool(records[["x", "y"]].notna().all(axis=1).mean() > 0.5)
 
 
 def _units(records: pd.DataFrame, by_group: bool) -> Array:
@@ -140,35 +151,3 @@ def _learnable_share(records: pd.DataFrame, folds: list[Fold]) -> float:
     known = [set(labels[fold.train].unique()) for fold in folds]
     counts = [labels[fold.test].isin(seen).sum() * (len(seen) > 1) for fold, seen in zip(folds, known, strict=True)]
     return float(sum(counts) / sum(len(fold.test) for fold in folds))
-
-
-def cut_lone_recordings(dataset: Dataset, shortest: int) -> Dataset:
-    """Cut each class's only recording into blocks of time with gaps, each of at least `shortest` samples.
-
-    The blocks keep their recording's id, and the column BLOCK numbers them.
-    """
-    records = dataset.records
-    lone = records["label"].map(records["label"].value_counts()).eq(1).to_numpy() & ~dataset.positioned
-    waveforms = [source for source in dataset.sources.values() if not source.scalar and source.grid is None]
-    if not lone.any() or not waveforms:
-        return dataset
-    lengths = np.min([np.where(source.present, source.lengths, np.inf) for source in waveforms], axis=0)
-    blocks = np.where(lone, np.clip(lengths * (1 - GAP) // shortest, 1, TIME_BLOCKS), 1).astype(int)
-    if blocks.max() == 1:
-        return dataset
-    rows = np.repeat(np.arange(len(dataset)), blocks)
-    place = np.arange(len(rows)) - np.repeat(np.cumsum(blocks) - blocks, blocks)
-    repeated = dataset.take(rows)
-
-    def piece(reading: Array, number: int, count: int) -> Array:
-        size = len(reading) / count
-        return reading if count == 1 else reading[int(number * size) :][: int(size * (1 - GAP))]
-
-    sources = {
-        name: source
-        if source.scalar or source.grid is not None
-        else replace(source, readings=list(map(piece, source.readings, place, blocks[rows])))
-        for name, source in repeated.sources.items()
-    }
-    block = np.where(blocks[rows] > 1, place, np.nan)
-    return replace(repeated, records=repeated.records.assign(**{BLOCK: block}), sources=sources)

@@ -1,6 +1,7 @@
 """Bringing unlike recordings to one rate and one start."""
 
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,13 +18,17 @@ def resample(signal: Array, rate_hz: float, target_hz: float | None) -> Array:
     from scipy.signal import resample_poly
 
     ratio = Fraction(target_hz / rate_hz).limit_denominator(max(1000, int(10 * rate_hz / target_hz)))
-    # A steep filter keeps the top of the band, which the default one dims.
-    longer = max(ratio.numerator, ratio.denominator)
-    lags = np.arange(-40 * longer, 40 * longer + 1)
-    taps = np.sinc(lags / longer) * np.kaiser(len(lags), 8.0)
-    offset = np.nanmean(signal)
-    changed = resample_poly(signal - offset, ratio.numerator, ratio.denominator, window=taps / taps.sum())
+    offset, taps = np.nanmean(signal), _low_pass(max(ratio.numerator, ratio.denominator))
+    changed = resample_poly(signal - offset, ratio.numerator, ratio.denominator, window=taps)
     return (changed + offset).astype(np.float32)
+
+
+@lru_cache(maxsize=8)
+def _low_pass(factor: int) -> Array:
+    """Steeper than SciPy's default filter, which dims the top of the band."""
+    lags = np.arange(-40 * factor, 40 * factor + 1)
+    taps = np.sinc(lags / factor) * np.kaiser(len(lags), 8.0)
+    return taps / taps.sum()
 
 
 def onset(signal: Array) -> int:

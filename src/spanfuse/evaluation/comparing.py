@@ -50,7 +50,8 @@ def compare(recipe: Recipe, dataset: Dataset, plan: Plan, execution: Execution) 
     if plan.binary and baseline is not None:
         dataset = damaged_or_not(dataset, baseline)
     with one_thread():
-        return _compare(recipe, Prepared.of(dataset, recipe, plan.split), plan, execution, found, mapped)
+        prepared = Prepared.of(dataset, recipe, plan.split, execution.cache.features if execution.cache else None)
+        return _compare(recipe, prepared, plan, execution, found, mapped)
 
 
 def _compare(

@@ -10,8 +10,9 @@ from spanfuse.data import Array, Dataset
 from spanfuse.data.checks import duplicates
 from spanfuse.data.layout import Layout
 from spanfuse.data.repair import repair
-from spanfuse.data.samples import Samples
-from spanfuse.data.splits import ORIGIN, Split, SplitPlan, cut_lone_recordings, outer_split
+from spanfuse.data.samples import Keep, Samples
+from spanfuse.data.splits import ORIGIN, Split, SplitPlan, outer_split
+from spanfuse.data.time_blocks import cut_lone_recordings
 from spanfuse.errors import InputError
 from spanfuse.pipeline.recipe import Recipe
 
@@ -26,7 +27,7 @@ class Prepared:
     notes: list[str]
 
     @classmethod
-    def of(cls, dataset: Dataset, recipe: Recipe, plan: SplitPlan) -> Self:
+    def of(cls, dataset: Dataset, recipe: Recipe, plan: SplitPlan, keep: Keep | None = None) -> Self:
         dataset = repair(dataset)
         given = plan.kind == "auto" and dataset.records["split"].notna().any()
         twins = [rows for _, rows in duplicates(dataset)]
@@ -35,7 +36,7 @@ class Prepared:
             dataset = cut_lone_recordings(dataset, recipe.window or SHORTEST_BLOCK)
         training = (dataset.records["split"] == "train") & given
         layout = Layout.of(dataset.take(training) if training.any() else dataset, recipe.window, recipe.align)
-        samples = Samples.of(dataset, layout)
+        samples = Samples.of(dataset, layout, keep)
         usable = np.any([samples.present(name) for name in layout.sources], axis=0)
         labelled = samples.take(usable & pd.notna(samples.column("label")))
         require_classes(sorted(labelled.records["label"].unique()))

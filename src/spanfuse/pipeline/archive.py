@@ -5,9 +5,10 @@ from dataclasses import fields, is_dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from spanfuse.data import Array
@@ -42,16 +43,35 @@ STORED = {
 OWN_NETWORKS = ("spanfuse.models.architectures.TengCnn", "spanfuse.models.architectures.CompactCnn")
 
 
+class DamageError(Exception):
+    """The file is not as it was written."""
+
+
 def dump(value: object) -> bytes:
     arrays: dict[str, Array] = {}
-    tree = json.dumps(_encode(value, arrays))
-    return save(arrays, metadata={"tree": tree})
+    value = _encode(value, arrays)
+    # One key, since safetensors writes several in an order that changes from run to run.
+    return save(arrays, metadata={"tree": json.dumps({"crc32": _checksum(value, arrays), "value": value})})
 
 
 def load(path: Path, trust_code: bool = False) -> Any:
     """`trust_code` allows a user's own network, whose class is imported by the name in the file."""
-    with safe_open(path, framework="numpy") as file:
-        return _decode(json.loads(file.metadata()["tree"]), file, trust_code)
+    try:
+        with safe_open(path, framework="numpy") as file:
+            tree = json.loads(file.metadata()["tree"])
+            arrays = {str(number): file.get_tensor(str(number)) for number in range(len(file.keys()))}
+        if tree["crc32"] != _checksum(tree["value"], arrays):
+            raise DamageError("its checksum is wrong")
+        return _decode(tree["value"], arrays, trust_code)
+    except (SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
+        raise DamageError(str(error)) from error
+
+
+def _checksum(tree: object, arrays: dict[str, Array]) -> int:
+    total = crc32(json.dumps(tree).encode())
+    for array in arrays.values():
+        total = crc32(array.ravel().data, total)
+    return total
 
 
 def _encode(value: Any, arrays: dict[str, Array]) -> Any:
@@ -70,14 +90,14 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _decode(node: Any, file: Any, trust_code: bool) -> Any:
+def _decode(node: Any, arrays: dict[str, Array], trust_code: bool) -> Any:
     if isinstance(node, list):
-        return [_decode(item, file, trust_code) for item in node]
+        return [_decode(item, arrays, trust_code) for item in node]
     if not isinstance(node, dict):
         return node
     if "array" in node:
-        return file.get_tensor(node["array"])
-    items = {key: _decode(item, file, trust_code) for key, item in node.get("fields", node.get("items")).items()}
+        return arrays[node["array"]]
+    items = {key: _decode(item, arrays, trust_code) for key, item in node.get("fields", node.get("items")).items()}
     if "class" not in node:
         return items
     if node["class"] == "FittedNetwork" and items["architecture"] not in OWN_NETWORKS and not trust_code:

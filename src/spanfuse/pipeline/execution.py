@@ -1,6 +1,7 @@
 """Where jobs run, what is remembered, and who hears of progress. None of it changes a result."""
 
 import hashlib
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from spanfuse.models import Classifier
-from spanfuse.pipeline.cache import Cache
+from spanfuse.pipeline.cache import Cache, digest
 from spanfuse.pipeline.members import Job, Outcome, run
 from spanfuse.pipeline.threads import one_thread
 
@@ -42,27 +43,28 @@ class Execution:
     def run(self, jobs: Iterable[Job], count: int, processes: bool) -> list[Outcome]:
         """Outcomes in order. Jobs are taken only as workers need them, since each holds a copy of its features."""
         outcomes: dict[int, Outcome] = {}
-        sent: list[list[tuple[int, Path | None]]] = []
+        sent: list[list[tuple[int, str]]] = []
 
-        def unknown() -> Iterator[tuple[int, Path | None, Job]]:
+        def unknown() -> Iterator[tuple[int, str, Job]]:
             for number, job in enumerate(jobs):
-                path = self.cache and self.cache.path(*_identity(job))
-                if self.cache and path and (known := self.cache.get(path)):
+                key = _key(job) if self.cache else ""
+                if self.cache and (known := self.cache.get(key)):
                     outcomes[number] = known
+                    self.report(len(outcomes) / count)
                 else:
-                    yield number, path, job
+                    yield number, key, job
 
         def batches() -> Iterator[list[Job]]:
             for _, group in groupby(unknown(), lambda entry: _batch_key(entry[0], entry[2].classifier)):
                 batch = list(group)
-                sent.append([(number, path) for number, path, _ in batch])
+                sent.append([(number, key) for number, key, _ in batch])
                 yield [job for _, _, job in batch]
 
         for position, results in enumerate(self._map(batches(), processes)):
-            for (number, path), outcome in zip(sent[position], results, strict=True):
+            for (number, key), outcome in zip(sent[position], results, strict=True):
                 outcomes[number] = outcome
-                if self.cache and path and not outcome.failure:
-                    self.cache.put(path, outcome)
+                if self.cache and not outcome.failure:
+                    self.cache.put(key, outcome)
             self.report(len(outcomes) / count)
         return [outcomes[number] for number in range(count)]
 
@@ -79,13 +81,17 @@ def _batch_key(number: int, classifier: Classifier) -> object:
     return repr(classifier) if getattr(classifier, "on_gpu", False) else number
 
 
-def _identity(job: Job) -> list[object]:
-    own_code = [_source_hash(name) for name in _modules(job.classifier)]
-    return [job.classifier, own_code, job.classes, job.baseline, job.seed, job.x, job.y, *(job.held_out or ())]
+def _key(job: Job) -> str:
+    settings = (job.classifier, own_code(job.classifier), job.classes, job.baseline, job.seed)
+    return digest(settings, job.x, job.y, *(job.held_out or ()))
+
+
+def own_code(classifier: Classifier) -> list[str]:
+    """Hashes of a user's own network or estimator, whose edits must not be served from the cache."""
+    return [_source_hash(name) for name in _modules(classifier)]
 
 
 def _modules(classifier: Classifier) -> list[str]:
-    """The modules of a user's own network or estimator, whose edits must not be served from the cache."""
     names = [getattr(classifier, "architecture", "").rpartition(".")[0]]
     if hasattr(classifier, "estimator"):
         parts = [classifier.estimator, *classifier.estimator.get_params().values()]
@@ -94,5 +100,9 @@ def _modules(classifier: Classifier) -> list[str]:
 
 
 def _source_hash(module: str) -> str:
-    spec = find_spec(module) if module != "__main__" else None
-    return hashlib.sha256(Path(spec.origin).read_bytes()).hexdigest() if spec and spec.origin else module
+    """Code with no file, as in a notebook, may have changed at any time."""
+    try:
+        spec = find_spec(module)
+        return hashlib.sha256(Path((spec and spec.origin) or "").read_bytes()).hexdigest()
+    except (ImportError, ValueError, OSError):
+        return uuid.uuid4().hex

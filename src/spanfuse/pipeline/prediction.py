@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spanfuse.data import Array, Dataset
-from spanfuse.data.labels import DAMAGED, damaged_or_not
-from spanfuse.data.layout import Layout
-from spanfuse.data.repair import repair
+from spanfuse.data.labels import DAMAGED, UNDAMAGED, damaged_or_not
 from spanfuse.data.samples import Samples
 from spanfuse.errors import InputError
 from spanfuse.metrics import pooled
+from spanfuse.pipeline.matching import samples_for
 from spanfuse.pipeline.model import Model, Outputs
 
 KEPT_COLUMNS = ("x", "y", "surface", "group", "time", "label", "defect_type")
@@ -40,46 +38,10 @@ def predict(model: Model, dataset: Dataset, coverage: float, n_jobs: int = 1) ->
     return Prediction(samples, outputs, records, windows.join(_flag_table(outputs, np.arange(len(samples)))))
 
 
-def samples_for(layout: Layout, reading: dict[str, Any], dataset: Dataset) -> Samples:
-    """New data on a model's time base. Sources match by name, whatever the letter case."""
-    names = {name.strip().casefold(): name for name in layout.sources}
-    sources = {
-        name if name in layout.sources else names.get(name.strip().casefold(), name): source
-        for name, source in dataset.sources.items()
-    }
-    if not len(dataset) or not sources.keys() & layout.sources.keys():
-        raise InputError(
-            f"the model needs records with one of the sources {', '.join(layout.sources)}; {dataset.name} has "
-            f"{', '.join(sources) or 'none'}. Rename them with data.channels='{{NAME:PATTERN}}'."
-        )
-    if stated_hz := reading.get("sample_rate"):
-        sources = {
-            name: replace(own, rates_hz=np.nan_to_num(own.rates_hz, nan=stated_hz)) for name, own in sources.items()
-        }
-    dataset = repair(replace(dataset, sources=sources))
-    return Samples.of(replace(dataset, notes=[*dataset.notes, *_differences(layout, dataset)]), layout)
-
-
-def _differences(layout: Layout, dataset: Dataset) -> list[str]:
-    notes = [f'The model does not know the source "{name}".' for name in dataset.sources if name not in layout.sources]
-    for name, timing in layout.sources.items():
-        if name not in dataset.sources:
-            notes.append(f'The source "{name}" is missing, so the model did without it.')
-            continue
-        source = dataset.sources[name]
-        if source.unit and timing.unit and source.unit != timing.unit:
-            notes.append(f'The source "{name}" is in {source.unit}, but was in {timing.unit} in training.')
-        rates_hz = source.rates_hz[source.present]
-        if timing.rate_hz and np.isnan(rates_hz).any():
-            notes.append(f'The source "{name}" states no sample rate, and is taken to be at {timing.rate_hz:g} Hz.')
-        if timing.rate_hz and (rates_hz < 0.99 * timing.rate_hz).any():
-            notes.append(f'The source "{name}" is slower than the {timing.rate_hz:g} Hz of training: trust it less.')
-    return notes
-
-
 def _labelled_alike(model: Model, dataset: Dataset) -> Dataset:
     """Spell labels as the model does, and merge defect types if it was trained so."""
-    spelling = {name.casefold(): name for name in model.classes}
+    spelling = dict.fromkeys(UNDAMAGED, model.classes[model.baseline]) if model.baseline is not None else {}
+    spelling |= {name.casefold(): name for name in model.classes}
     spelling = {
         label: label if label in model.classes else spelling.get(label.casefold(), label) for label in dataset.classes
     }
@@ -116,7 +78,8 @@ def verdict_table(probabilities: Array, classes: list[str]) -> pd.DataFrame:
 
 
 def _choices(probabilities: Array, classes: list[str]) -> Array:
-    return np.where(np.isnan(probabilities[:, 0]), None, np.array(classes, dtype=object)[probabilities.argmax(axis=1)])  # type: ignore[call-overload]
+    choice = np.where(np.isnan(probabilities[:, 0]), len(classes), probabilities.argmax(axis=1))
+    return np.array([*classes, None], dtype=object)[choice]
 
 
 def _flag_table(outputs: Outputs, number: Array) -> pd.DataFrame:

@@ -5,8 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
-
 from spanfuse.errors import InputError
 from spanfuse.pipeline import archive
 
@@ -26,7 +24,8 @@ def save_model(model: Any, folder: Path) -> None:
         "reading": model.reading,
         "held_out": model.card,
     }
-    (folder / DESCRIPTION).write_text(json.dumps(description, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    strict = json.loads(json.dumps(description), parse_constant=lambda _: None)  # JSON has no NaN
+    (folder / DESCRIPTION).write_text(json.dumps(strict, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
     (folder / ARRAYS).write_bytes(archive.dump(model))
 
 
@@ -35,7 +34,9 @@ def load_model(folder: str | Path, trust_code: bool = False) -> Any:
 
     A user's own network is imported only with `trust_code`.
     """
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
+    if folder.name in (DESCRIPTION, ARRAYS):
+        folder = folder.parent
     if (folder / "model" / DESCRIPTION).is_file():
         folder /= "model"
     if not (folder / DESCRIPTION).is_file():
@@ -45,5 +46,5 @@ def load_model(folder: str | Path, trust_code: bool = False) -> Any:
         if stored != FORMAT:
             raise InputError(f"{folder} is in model format {stored}; this spanfuse reads {FORMAT}. Upgrade spanfuse.")
         return archive.load(folder / ARRAYS, trust_code)
-    except (OSError, SafetensorError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+    except (OSError, archive.DamageError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise InputError(f"the model in {folder} is damaged ({error}). Copy the whole folder again.") from error

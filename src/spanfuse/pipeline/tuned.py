@@ -1,6 +1,5 @@
 """Scoring a search's trials on the inner folds of one training part."""
 
-import hashlib
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,15 +7,14 @@ import numpy as np
 from spanfuse.data.layout import Layout
 from spanfuse.data.samples import Samples
 from spanfuse.data.splits import Fold
-from spanfuse.errors import InputError
 from spanfuse.metrics import pooled
-from spanfuse.pipeline.cache import code_hash
-from spanfuse.pipeline.execution import Execution
+from spanfuse.pipeline.cache import digest
+from spanfuse.pipeline.execution import Execution, own_code
 from spanfuse.pipeline.holdout import Training
 from spanfuse.pipeline.members import Job, Outcome
 from spanfuse.pipeline.methods import held_out_losses
 from spanfuse.pipeline.recipe import Recipe
-from spanfuse.tuning import Study, search
+from spanfuse.tuning import Journal, Study, search
 
 FIRST_RUNG = 4  # a network is first judged, and perhaps pruned, on this fraction of its steps
 
@@ -33,13 +31,14 @@ def with_window(samples: Samples, recipe: Recipe) -> Samples:
 
 def tune(recipe: Recipe, train: Samples, folds: list[Fold], execution: Execution) -> Study:
     assert recipe.search
-    part = _short_hash(list(train.records["id"]))
     settings = replace(recipe, search=replace(recipe.search, trials=0, study=None))
-    identity = _short_hash(train.dataset.fingerprint, train.layout, settings, code_hash())
-    name = f"{recipe.search.study or identity}-{part}"
-    trials = _Trials(recipe, train, folds, execution)
+    code = [own_code(learner.classifier) for learner in recipe.learners.values()]
+    identity = digest(train.dataset.fingerprint, train.layout, settings, code)[:16]
+    # By rows, not ids: the blocks of time of one recording share its id.
+    part = digest(*(rows for fold in folds for rows in (fold.train, fold.test)))[:16]
+    journal = execution.journal and Journal(execution.journal, recipe.search.study or identity, identity, part)
     steps = 2 if has_network(recipe) else len(folds)
-    return search(recipe.search, trials.evaluate, steps, recipe.seed, name, identity, execution.journal)
+    return search(recipe.search, _Trials(recipe, train, folds, execution).evaluate, steps, recipe.seed, journal)
 
 
 @dataclass
@@ -59,7 +58,7 @@ class _Trials:
         for number, settings in trials.items():
             try:
                 jobs[number] = self._jobs(number, settings, step)
-            except InputError as error:
+            except (ValueError, TypeError, ArithmeticError) as error:  # settings that cannot be built or extracted
                 losses[number] = str(error)
         every = [job for own in jobs.values() for job in own]
         quiet = replace(self.execution, on_progress=None)
@@ -69,7 +68,7 @@ class _Trials:
             so_far += [next(outcomes) for _ in own]
             failure = next((outcome.failure for outcome in so_far if outcome.failure), None)
             losses[number] = failure or self._loss(training, so_far)
-        self.execution.report(min(1, max(trials, default=0) / self.recipe.search.trials))
+        self.execution.report(min(trials) / self.recipe.search.count)
         return losses
 
     def _jobs(self, number: int, settings: dict[str, object], step: int) -> list[Job]:
@@ -85,13 +84,13 @@ class _Trials:
     def _loss(self, training: Training, outcomes: list[Outcome]) -> float | str:
         """The best method's held-out log loss; per record where windows of different lengths compete."""
         assert self.recipe.search
-        if not all(np.isfinite(outcome.scores).any() for outcome in outcomes[:1] if outcome.scores is not None):
+        if not any(outcome.scores is not None and np.isfinite(outcome.scores).any() for outcome in outcomes):
             return "the scores are not numbers; training diverged"
         lesson = training.learn(outcomes)
         answers, truth = list(lesson.answers.values()), lesson.truth
-        if "rules" in self.recipe.search.space:
+        if "rules" in self.recipe.search.searched:
             answers = answers[:1]
-        if "data.window" in self.recipe.search.space:
+        if "data.window" in self.recipe.search.searched:
             answers = [pooled(answer, lesson.record) for answer in answers]
             truth = replace(truth, y=truth.y[np.unique(lesson.record, return_index=True)[1]])
         return min(float(held_out_losses(answer, truth).mean()) for answer in answers)
@@ -104,7 +103,3 @@ def _shortened(recipe: Recipe) -> Recipe:
             classifier = replace(learner.classifier, max_steps=max(1, steps // FIRST_RUNG))  # type: ignore[type-var]
             learners[name] = replace(learner, classifier=classifier)
     return replace(recipe, learners=learners)
-
-
-def _short_hash(*values: object) -> str:
-    return hashlib.sha256(repr(values).encode()).hexdigest()[:12]

@@ -76,6 +76,7 @@ def cut_at_hits(dataset: Dataset, hammers: dict[int, Array]) -> Dataset:
     records = dataset.records.iloc[rows].reset_index(drop=True)
     recordings = records["id"]
     records["id"] = recordings + [f"#{number}" for _, number, _ in hits]
+    records["file"] = records.get("file", recordings)  # which a split keeps together, or cuts in time
     notes = [*dataset.notes, f"{counted(len(dataset) - len(missed), 'recording')} gave {counted(len(hits), 'hit')}."]
     if missed:
         notes.append(f"Left out, because no hit was found in them: {listing(missed)}.")

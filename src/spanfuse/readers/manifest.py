@@ -65,6 +65,8 @@ def read_manifest(path: Path, selection: Selection) -> Dataset:
 def assemble(columns: Columns, folder: Path, name: str, selection: Selection) -> Dataset:
     """Every file is read once, and every bad row is reported."""
     records = read_records(columns, [column for column in columns.text if not READING_COLUMN.fullmatch(column)])
+    if {"start", "stop"} & columns.text.keys():
+        records = records.assign(**_pieces(columns))
     gathered, hammers = sources.Gathered(len(columns)), {}
     for cell, requests in _requests(columns).items():
         path = folder / cell
@@ -94,6 +96,14 @@ def assemble(columns: Columns, folder: Path, name: str, selection: Selection) ->
     simulated = any(cell.lower() in ("yes", "true", "1") for cell in columns.get("simulated"))
     dataset = Dataset(records, found, name, simulated, length_unit=length_unit, notes=list(gathered.notes))
     return cut_at_hits(dataset, hammers) if selection.hits and found else dataset
+
+
+def _pieces(columns: Columns) -> dict[str, object]:
+    """Where in which recording each row lies, so that a split can keep the pieces of one together."""
+    files = [columns.text[column] for column in _sources(columns.text) if column.endswith("file")]
+    first = [next(filter(None, cells), "").replace("\\", "/") or None for cells in zip(*files, strict=True)]
+    start_s, stop_s = (_in_unit(columns, column, "s") for column in ("start", "stop"))
+    return {"file": first, "start": np.nan_to_num(start_s), "stop": stop_s} if files else {}
 
 
 def _is_file(path: Path) -> bool:

@@ -5,7 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import TextIOWrapper
 from itertools import chain, islice
+from json import detect_encoding  # UTF-8, 16 or 32, by the first bytes
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -20,6 +22,7 @@ SPACES = " "  # as a delimiter: any run of white space
 HEAD_LINES, HEAD_NUMBER_LINES = 1000, 8  # a file's layout is judged from its start, up to this many lines of numbers
 STARTS_WITH_NUMBER = re.compile(r"""[\s",;]*[-+]?[.,]?\d""")
 SPACED_CELL = re.compile(r'"([^"]*)"|(\d+[-/.]\w+[-/.]\d+ \d+:\S+|\S+(?: [(\[][^\s\d]\S*[)\]])?)')
+TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|average|mean):?", re.I)
 UTF8_ADVICE = 'Save it as UTF-8 ("CSV UTF-8" in Excel).'
 
 
@@ -49,7 +52,7 @@ def open_table(path: Path, sheet: str | None = None, errors: str = "strict") -> 
             yield Table(_sheet_rows(path, sheet))
             return
         try:
-            with path.open(encoding="utf-8-sig", errors=errors) as file:
+            with path.open("rb") as raw, TextIOWrapper(raw, detect_encoding(raw.peek()), errors) as file:
                 lines = _head(file)
                 delimiter = _delimiter(lines)
                 yield Table(list(split(lines, delimiter)), delimiter, file, len(lines))
@@ -207,6 +210,8 @@ def read_columns(path: Path, is_header: Callable[[list[str]], bool], needs: str,
         if rows and is_units_row(rows[0].cells) and not any(map(STARTS_WITH_NUMBER.match, rows[0].cells)):
             units = [cell.strip("[]()-") for cell in rows.pop(0).cells] + [""] * width
         rows = [row for row in rows if row.cells != header.cells and not _is_comment(row, width)]
+        if rows and _is_total(rows[-1], names):
+            rows.pop()
         if not rows:
             raise InputError("it has a header but no rows.")
     problems = []
@@ -225,6 +230,13 @@ def read_columns(path: Path, is_header: Callable[[list[str]], bool], needs: str,
         problems=problems,
         delimiter=table.delimiter,
     )
+
+
+def _is_total(row: Row, names: list[str]) -> bool:
+    """A spreadsheet's closing row. A record that is really called so names a file, or has a label beside its name."""
+    others = zip(names[1:], row.cells[1:], strict=False)
+    is_record = any(cell for name, cell in others if name == "label" or name.endswith("file"))
+    return bool(TOTAL.fullmatch(row.cells[0])) and not is_record
 
 
 def _is_comment(row: Row, width: int) -> bool:

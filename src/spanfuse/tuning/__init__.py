@@ -1,5 +1,6 @@
 """Searching settings with Optuna."""
 
+from spanfuse.tuning.journal import Journal
 from spanfuse.tuning.search import Search, Study, search
 
-__all__ = ["Search", "Study", "search"]
+__all__ = ["Journal", "Search", "Study", "search"]

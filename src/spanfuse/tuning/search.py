@@ -1,16 +1,16 @@
 """An Optuna study, asked and told in fixed batches so that the result does not depend on the workers."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from math import isnan, nan
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
-from urllib.parse import quote
 
 from spanfuse.errors import InputError
+from spanfuse.tuning.journal import Journal
 
 if TYPE_CHECKING:
     import optuna
@@ -31,6 +31,24 @@ class Search:
     sampler: Literal["tpe", "random", "grid"] = "tpe"
     grid: dict[str, list[Any]] = field(default_factory=dict)
     study: str | None = None  # a name pins the study to its data
+
+    @property
+    def searched(self) -> dict[str, Any]:
+        """The grid sampler takes `grid` where there is one."""
+        return (self.grid or self.space) if self.sampler == "grid" else (self.space or self.grid)
+
+    @cached_property
+    def points(self) -> list[Settings]:
+        """The grid sampler's trials; none for another sampler."""
+        if self.sampler != "grid":
+            return []
+        if not all(isinstance(choices, list) for choices in self.searched.values()):
+            raise InputError("tuning.sampler=grid needs a list of choices for every setting, in model.grid.")
+        return [dict(zip(self.searched, point, strict=True)) for point in product(*self.searched.values())]
+
+    @property
+    def count(self) -> int:
+        return len(self.points) or self.trials
 
 
 @dataclass(frozen=True)
@@ -54,32 +72,21 @@ class Study:
             return {key: float(share) for key, share in optuna.importance.get_param_importances(study).items()}
 
 
-def search(
-    plan: Search, evaluate: Evaluate, steps: int, seed: int, name: str, identity: str, journal: Path | None
-) -> Study:
-    """Minimise the loss. `identity` stands for the data and settings, which a resumed study must share."""
+def search(plan: Search, evaluate: Evaluate, steps: int, seed: int, journal: Journal | None = None) -> Study:
+    """Minimise the loss. With a journal, a search that was stopped goes on where it was."""
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    grid = plan.grid or plan.space
-    if plan.sampler == "grid" and not all(isinstance(choices, list) for choices in grid.values()):
-        raise InputError("tuning.sampler=grid needs a list of choices for every setting, in model.grid.")
-    space = grid if plan.sampler == "grid" else plan.space
-    if not space:
-        raise InputError("there is nothing to tune: model.search is empty.")
-    distributions = {key: _distribution(key, values) for key, values in space.items()}
-    points = (
-        [dict(zip(grid, point, strict=True)) for point in product(*grid.values())] if plan.sampler == "grid" else []
-    )
-    total = len(points) or plan.trials
-    with _journal(name, identity, journal) as kept:
+    distributions = {key: _distribution(key, values) for key, values in plan.searched.items()}
+    total = plan.count
+    with journal.opened() if journal else nullcontext(optuna.create_study()) as kept:
         # Only finished trials are kept. A batch that was cut short is asked for again, and comes out the same.
         known = len(kept.trials)
         study = optuna.create_study(pruner=optuna.pruners.MedianPruner(n_startup_trials=BATCH))
         study.add_trials(kept.trials[: total if known >= total else known // BATCH * BATCH])
         for first in range(len(study.trials), total, BATCH):
             study.sampler = _sampler(plan, (seed + 7919 * first) % 2**32)
-            for point in points[first : first + BATCH]:
+            for point in plan.points[first : first + BATCH]:
                 study.enqueue_trial(point)
             batch = [study.ask(distributions) for _ in range(min(BATCH, total - first))]
             _run(study, batch, evaluate, steps)
@@ -92,9 +99,11 @@ def _run(study: "optuna.Study", batch: list["optuna.Trial"], evaluate: Evaluate,
 
     running, complete = {trial.number: trial for trial in batch}, {}
     for step in range(steps):
+        if not running:
+            break
         for number, loss in evaluate({number: trial.params for number, trial in running.items()}, step).items():
-            if isinstance(loss, str):
-                running[number].set_user_attr("reason", loss)
+            if isinstance(loss, str) or isnan(loss):
+                running[number].set_user_attr("reason", loss if isinstance(loss, str) else "the loss is not a number")
                 study.tell(running.pop(number), state=TrialState.FAIL)
                 continue
             running[number].report(loss, step)
@@ -122,31 +131,6 @@ def _distribution(key: str, values: Any) -> "BaseDistribution":
         return IntDistribution(**values) if whole else FloatDistribution(**values)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"the search space of {key} is not valid ({error}). Give a list, or low and high.") from error
-
-
-@contextmanager
-def _journal(name: str, identity: str, folder: Path | None) -> Iterator["optuna.Study"]:
-    import optuna
-    from filelock import FileLock
-    from optuna.storages.journal import JournalFileBackend, JournalStorage
-
-    if folder is None:
-        yield optuna.create_study()
-        return
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{quote(name, safe='')}.log"
-    with FileLock(path.with_suffix(".busy")):
-        # Optuna's own lock is a link that outlives a killed process; the one held here does not.
-        path.with_suffix(".log.lock").unlink(missing_ok=True)
-        storage = JournalStorage(JournalFileBackend(str(path)))
-        study = optuna.create_study(storage=storage, study_name=name, load_if_exists=True)
-        if study.user_attrs.get("identity", identity) != identity:
-            raise InputError(
-                f"the study {name} was started on other data or settings, so it cannot be resumed. "
-                "Give tuning.study a new name."
-            )
-        study.set_user_attr("identity", identity)
-        yield study
 
 
 def _summary(study: "optuna.Study", distributions: dict[str, "BaseDistribution"]) -> Study:

@@ -1,0 +1,124 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spanfuse import Dataset, InputError
+from spanfuse.data.splits import ORIGIN, SplitPlan, inner_folds, outer_split
+from spanfuse.data.time_blocks import cut_lone_recordings
+from spanfuse.readers import read
+
+
+def table(labels, **columns):
+    return Dataset(pd.DataFrame({"label": list(labels), **columns}), {}).records
+
+
+def split_of(records, kind="auto", seed=0):
+    return outer_split(records, SplitPlan(kind), seed)
+
+
+def deck(**columns):
+    x, y = np.mgrid[:8, :6].reshape(2, -1)
+    return table(np.where((x + y) % 3, "sound", "void"), x=x, y=y, **columns)
+
+
+@given(st.integers(2, 30), st.integers(0, 99))
+def test_every_record_is_tested_once_and_no_group_straddles_any_fold(groups, seed):
+    records = table("ab" * 2 * groups, group=np.arange(4 * groups) // 4)
+    split = split_of(records, seed=seed)
+    assert sorted(np.concatenate([fold.test for fold in split.folds])) == list(records.index)
+    inner = [fold for outer in split.folds for fold in inner_folds(records.loc[outer.train], 4, seed) if groups > 2]
+    for fold in (*split.folds, *inner):
+        assert not set(records["group"][fold.train]) & set(records["group"][fold.test])
+
+
+def test_inner_folds_stay_inside_the_training_part():
+    records = table("ab" * 20)
+    for outer in split_of(records).folds:
+        for fold in inner_folds(records.loc[outer.train], 4, 0):
+            assert sorted([*fold.train, *fold.test]) == list(outer.train)
+
+
+def test_a_rare_class_spreads_over_the_folds():
+    records = table("a" * 45 + "b" * 5)
+    assert [list(records["label"][fold.test]).count("b") for fold in split_of(records).folds] == [1] * 5
+
+
+def test_the_seed_alone_decides_the_deal():
+    first, again, other = (list(split_of(table("ab" * 20), seed=seed).folds[0].test) for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_records_of_one_origin_stay_together():
+    records = table("ab" * 20, **{ORIGIN: np.arange(40) // 4})
+    for fold in split_of(records).folds:
+        assert not set(records[ORIGIN][fold.train]) & set(records[ORIGIN][fold.test])
+
+
+@pytest.mark.parametrize("columns", [{}, {"group": "deck"}])
+def test_positions_in_one_group_are_held_out_in_solid_blocks(columns):
+    records = deck(**columns)
+    split = split_of(records)
+    assert (split.kind, [len(fold.test) for fold in split.folds]) == ("spatial", [12] * 4)
+    for fold in split.folds:
+        train, test = (records.loc[rows, ["x", "y"]] for rows in (fold.train, fold.test))
+        assert not ((train >= test.min()) & (train <= test.max())).all(axis=1).any()
+
+
+def test_a_survey_line_is_held_out_in_stretches():
+    split = split_of(table("ab" * 8, x=range(16), y=0))
+    assert [list(fold.test) for fold in split.folds] == np.arange(16).reshape(4, 4).tolist()
+
+
+def test_a_split_column_is_used_exactly():
+    (fold,) = split_of(table("ababa", split=["train", "train", "test", "test", None], group=list("pqpqp"))).folds
+    assert (list(fold.train), list(fold.test)) == ([0, 1], [2, 3])
+
+
+def test_the_random_split_keeps_the_classes_shares_and_says_that_it_is_optimistic():
+    records = table("a" * 80 + "b" * 20)
+    split = split_of(records, "random")
+    assert records["label"][split.folds[0].test].value_counts().to_dict() == {"a": 24, "b": 6}
+    assert "optimistic" in split.description
+
+
+@pytest.mark.parametrize(
+    ("records", "kind", "message"),
+    [
+        (table("aabb", group=list("ppqq")), "auto", "no honest split"),
+        (table("abab", split=["train"] * 4), "auto", "marked test"),
+        (table("ab" * 9), "groups", "two groups"),
+        (table("ab" * 9), "spatial", "x and y"),
+        (table("ab"), "random", "too few"),
+    ],
+)
+def test_a_split_that_cannot_be_made_is_refused(records, kind, message):
+    with pytest.raises(InputError, match=message):
+        split_of(records, kind)
+
+
+def test_a_lone_recording_is_cut_into_blocks_of_time_with_gaps():
+    clock = np.arange(4000.0)
+    dataset = cut_lone_recordings(Dataset.from_arrays({"clock": [clock, clock]}, ["a", "b"]), 100)
+    split, readings = split_of(dataset.records), dataset.sources["clock"].readings
+    assert (split.kind, len(split.folds)) == ("time", 4)
+    assert "same recording" in split.description and "optimistic" in split.description
+    for fold in split.folds:
+        train, test = (np.concatenate([readings[row] for row in rows]) for rows in (fold.train, fold.test))
+        assert not ((train > test.min() - 100) & (train < test.max() + 100)).any()
+
+
+def test_overlapping_pieces_of_a_classs_only_recording_are_split_in_time_with_a_gap(tmp_path):
+    for name in "ab":
+        np.save(tmp_path / name, np.random.default_rng(0).standard_normal(2500))
+    starts = np.random.default_rng(0).permutation(24)
+    rows = [f"{name},{name}.npy,100,{start},{start + 2}" for name in "ab" for start in starts]
+    (tmp_path / "m.csv").write_text("\n".join(["label,file,sample_rate,start,stop", *rows]))
+    records = read(tmp_path / "m.csv").records
+    split = split_of(records)
+    assert (split.kind, [len(fold.test) for fold in split.folds]) == ("time", [12] * 4)
+    for fold in split.folds:
+        train, test = records.loc[fold.train], records.loc[fold.test]
+        assert len(train) >= 24
+        assert ((train["stop"] < test["start"].min()) | (train["start"] > test["stop"].max())).all()
