@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ def reliability(result: Result) -> Iterator[Plot]:
     table = result.tables["reliability"]
     figure, (axes,) = panels(width=HALF, height=2.1)
     axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8)
-    sizes = 6 + 110 * table["samples"] / table["samples"].max()
+    sizes = 14 + 110 * table["samples"] / table["samples"].max()
     axes.scatter(table["confidence"], table["observed"], sizes, BLUE, edgecolors="white", lw=0.5, clip_on=False)
     of_damage = baseline_of(result) is not None and len({*result.model.classes, *result.dataset.classes}) == 2
     stated, observed = ("of damage", "damaged") if of_damage else ("of the first choice", "right")
@@ -37,10 +38,12 @@ def conflict(result: Result) -> Iterator[Plot]:
     table = result.tables["conflict"]
     figure, (axes,) = panels(width=HALF, height=2.1)
     edges, entries = np.linspace(0, 1, 21), {}
-    for correct, name, colour in ((True, "right", BLUE), (False, "wrong", RED)):
+    for correct, name, colour in ((True, "right", "#9cc8e2"), (False, "wrong", RED)):
         if len(own := table.loc[table["correct"] == correct, "conflict"].dropna()):
             shares = np.histogram(own.clip(0, 1), edges)[0] / len(own)
-            entries[f"{name} ({len(own):,})"] = axes.stairs(shares, edges, fill=True, color=colour, alpha=0.5)
+            entries[f"{name} ({len(own):,})"] = axes.stairs(
+                shares, edges, fill=correct, color=colour, lw=1.4 * (not correct)
+            )
     axes.set(xlim=(0, 1), xlabel="Conflict between the sources", ylabel="Share of those samples")
     axes.yaxis.set_major_formatter("{x:.0%}")
     legend(figure, entries)
@@ -59,7 +62,7 @@ def curves(result: Result) -> Iterator[Plot]:
     area = {name: np.trapezoid(own["recall"], own["false_positive_rate"]) for name, own in by_method.items()}
     subsets = [name for name in by_method if name != ANSWER and not name.startswith("decision")]
     subsets.sort(key=lambda name: -area[name])
-    looks = {ANSWER: {"color": INK, "linewidth": 1.8, "zorder": 3}} | {
+    looks: dict[str, dict[str, Any]] = {ANSWER: {"color": INK, "linewidth": 1.8, "zorder": 3}} | {
         name: {"color": colour, "linestyle": dashes, "linewidth": 1}
         for name, (dashes, colour) in zip(subsets, product(("-", "--"), PALETTE), strict=False)
     }

@@ -30,6 +30,7 @@ class Deck:
     points: pd.DataFrame  # a row per position: x, y, label, held_out, and a column per method
     raster: Raster
     defects: list[Defect]
+    traced: Array  # the rows of `points` that a defect was traced round; dots on them tell its inside from its outside
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ class Survey:
         for name, own in points.groupby("map", sort=False):
             raster = Raster.of(own[["x", "y"]].to_numpy(), max(MOST_CELLS * len(own) / len(points), 2 * len(own)))
             outlines = [outline for outline in dataset.outlines if outline.surface == surfaces.get(name)]
-            decks.append(Deck(name, own, raster, _defects(own, raster, outlines, baseline)))
+            decks.append(Deck(name, own, raster, *_defects(own, raster, outlines, baseline)))
         quantity = result.metrics.get("map_label", "probability of damage")
         threshold = float(result.metrics.get("map_threshold", 0.5))
         return cls(
@@ -87,7 +88,9 @@ def closed(outline: Outline) -> Array:
     return np.array([*outline.points, outline.points[0]])
 
 
-def _defects(points: pd.DataFrame, raster: Raster, outlines: Sequence[Outline], baseline: str | None) -> list[Defect]:
+def _defects(
+    points: pd.DataFrame, raster: Raster, outlines: Sequence[Outline], baseline: str | None
+) -> tuple[list[Defect], Array]:
     """The stated outlines, and a trace round any other points that are labelled as damaged."""
     import shapely
 
@@ -96,4 +99,4 @@ def _defects(points: pd.DataFrame, raster: Raster, outlines: Sequence[Outline], 
     for defect in stated:
         near = shapely.LineString(defect.ring).buffer(raster.step.min() / 4) | shapely.Polygon(defect.ring).buffer(0)
         others[others] = ~shapely.contains_xy(near, points.loc[others, ["x", "y"]].to_numpy())
-    return stated + [Defect("", ring) for ring in raster.rings(others)]
+    return stated + [Defect("", ring) for ring in raster.rings(others)], np.flatnonzero(others)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from spanfuse.data import Array
 from spanfuse.report.wording import shortened, with_unit
 
 if TYPE_CHECKING:
@@ -88,25 +89,28 @@ def panels(
 
 
 def plans(
-    bounds: Sequence[tuple[str, tuple[Any, Any]]], unit: str, below: float = 0, above: float = 0.2
+    bounds: Sequence[tuple[str, tuple[Array, Array]]], unit: str, below: float = 0, above: float = 0.2
 ) -> tuple["Figure", list["Axes"]]:
     """A panel at true aspect ratio for each title, with the x and y of its lower left and upper right corners."""
+    from matplotlib.ticker import MaxNLocator
+
+    digits = max(len(f"{y:.0f}") for _, corners in bounds for _, y in corners)
     shape = max((high[1] - low[1]) / (high[0] - low[0]) for _, (low, high) in bounds)
-    columns = min(len(bounds), 6, max(1, round((len(bounds) * shape * 1.3) ** 0.5)))
-    rows, gap = -(-len(bounds) // columns), 0.5
-    across = (FULL - 0.8 + gap) / columns - gap
+    columns = min(len(bounds), 6, max(1 + (len(bounds) * shape > 1.1), round((len(bounds) * shape * 1.3) ** 0.5)))
+    rows, gap, left = -(-len(bounds) // columns), 0.5, 0.4 + 0.075 * max(3, digits)
+    across = (FULL - 0.35) / columns - (left - 0.2)
     height = min(across * shape, 3.8 if rows == 1 else max(0.6, 8 / rows - gap))
-    margins = (0.65, 0.45 + below, 0.15, 0.3 + above)
-    figure, every = panels(len(bounds), columns, height=height, margins=margins, gaps=(gap, gap))
+    margins = (left, 0.45 + below, 0.15, 0.3 + above)
+    figure, every = panels(len(bounds), columns, height=height, margins=margins, gaps=(left - 0.2, gap))
     for place, (axes, (title, (low, high))) in enumerate(zip(every, bounds, strict=True)):
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
         axes.set_title(shortened(title, int((across + 0.3) / LETTER / 1.1)))
         axes.set_xlabel(with_unit("x", unit) if place >= len(bounds) - columns else "", labelpad=2)
         axes.set_ylabel(with_unit("y", unit) if place % columns == 0 else "")
         scale = min(across / (high[0] - low[0]), height / (high[1] - low[1]))
-        for axis, start, stop in zip("xy", low, high, strict=True):
-            room = 0.25 + LETTER * len(f"{stop:.0f}") * 1.5 if axis == "x" else 0.35
-            axes.locator_params(axis, nbins=max(1, min(7, int(scale * (stop - start) / room))), steps=[1, 2, 5, 10])
+        rooms = (0.2 + 1.5 * LETTER * len(f"{high[0]:.0f}"), 0.35)  # inches for a tick
+        for axis, length, room in zip((axes.xaxis, axes.yaxis), scale * (high - low), rooms, strict=True):
+            axis.set_major_locator(MaxNLocator(max(1, min(7, int(length / room))), steps=[1, 2, 5, 10]))
         axes.spines[:].set_visible(True)
     return figure, every
 
@@ -117,9 +121,11 @@ def room_for(names: Iterable[object]) -> float:
 
 def name_rows(axes: "Axes", names: Iterable[object], size: float = 7.5) -> None:
     """Row 0 is at the top. Text is several times quicker to draw than ticks."""
-    place = axes.get_yaxis_transform()
+    from matplotlib.transforms import offset_copy
+
+    place = offset_copy(axes.get_yaxis_transform(), axes.get_figure(root=True), x=-0.05)
     for row, name in enumerate(names):
-        axes.text(-0.012, row, shortened(name), transform=place, ha="right", va="center", size=size)
+        axes.text(0, row, shortened(name), transform=place, ha="right", va="center", size=size)
         axes.set(ylim=(row + 0.5, -0.5))
     axes.set_yticks([])
 
@@ -155,12 +161,17 @@ def plain_log_scale(axes: "Axes", which: str) -> None:
 
 def save(figure: "Figure", paths: Iterable[Path], simulated: bool) -> None:
     """A path that does not end in .svg gets a PNG."""
+    from matplotlib.transforms import Bbox
+
+    width, height = figure.get_size_inches()
+    frame = Bbox([[0, -0.1], [width, height]]) if simulated else None
     if simulated:
-        width, height = figure.get_size_inches()
-        figure.text(1 - 0.04 / width, 0.03 / height, "Simulated data", ha="right", va="bottom", size=7, color=RED)
+        figure.text(1 - 0.04 / width, -0.08 / height, "Simulated data", ha="right", va="bottom", size=7, color=RED)
     for path in paths:
         if path.suffix == ".svg":
-            figure.savefig(drawn := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+            figure.savefig(
+                drawn := io.BytesIO(), format="svg", bbox_inches=frame, metadata={"Date": None, "Creator": None}
+            )
             path.write_bytes(NOT_XML.sub(b"", drawn.getvalue()))
         else:
-            figure.savefig(path, format="png", metadata={"Software": None})
+            figure.savefig(path, format="png", bbox_inches=frame, metadata={"Software": None})

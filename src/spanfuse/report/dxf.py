@@ -3,6 +3,9 @@
 import io
 import re
 from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
 
 from spanfuse.data import Array
 from spanfuse.report.decks import Deck, Survey
@@ -14,10 +17,10 @@ CODES = re.compile(r"[\x00-\x1f\\^]|%(?=[%<])")  # these start a command in DXF 
 
 
 def drawing(survey: Survey, deck: Deck) -> bytes:
-    import ezdxf
     from contourpy import contour_generator
+    from ezdxf.filemanagement import new
 
-    document = ezdxf.new(units=UNITS.get(survey.unit, 0))
+    document = new(units=UNITS.get(survey.unit, 0))
     space = document.modelspace()
 
     def add(layer: str, colour: int, rings: Iterable[Array]) -> None:
@@ -28,15 +31,15 @@ def drawing(survey: Survey, deck: Deck) -> bytes:
             # Appending, as the usual call does, copies the whole line for each point.
             line.lwpoints.set([(x, y, 0, 0, 0) for x, y in ring[:-1].round(6).tolist()])
 
-    contours = contour_generator(*survey.field(deck), corner_mask=False, fill_type="ChunkCombinedOffset")
+    contours: Any = contour_generator(*survey.field(deck), corner_mask=False, fill_type="ChunkCombinedOffset")
     threshold = survey.threshold
     layers = {"SURVEYED": (-1, GREY)} | {
         f"ABOVE_{level:g}": (level, colour)
         for level, colour in ((threshold / 2, BLUE), ((1 + threshold) / 2, ORANGE), (threshold, RED))
     }
     for layer, (level, colour) in layers.items():
-        (points,), (ends,) = contours.filled(level, 2)  # type: ignore[misc]
-        add(layer, colour, [] if points is None else [points[a:b] for a, b in zip(ends, ends[1:], strict=False)])
+        (points,), (ends,) = contours.filled(level, 2)
+        add(layer, colour, [] if points is None else np.split(points, ends[1:-1]))
     for label, ring in deck.defects:
         add(f"KNOWN_{file_name(label or 'defect').upper()}", BLACK, [ring])
     title = f"{'Simulated data. ' * survey.simulated}{deck.name}: {survey.quantity.lower()}"

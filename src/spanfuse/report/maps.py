@@ -1,7 +1,7 @@
 """The damage map: to explore in the page, as figures, and as contours for CAD."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from spanfuse.evaluation import Result
 from spanfuse.report.blocks import Block, File, Plot
@@ -54,17 +54,19 @@ def _figure(survey: Survey, decks: Sequence[Deck]) -> "Figure":
     kinds = kinds if len(named) <= MOST_NUMBERED and len(kinds) <= MOST_KINDS else []
     bounds = {deck.name: (deck.raster.corner, deck.raster.corner + deck.raster.size) for deck in decks}
     figure, every = plans(list(bounds.items()), survey.unit, below=0.6, above=0.2 + 0.16 * bool(kinds))
+    as_image = sum(deck.raster.point.size for deck in decks) > MOST_VECTOR_CELLS
     for axes, deck in zip(every, decks, strict=True):
-        _draw(axes, survey, deck, kinds, sum(own.raster.point.size for own in decks) > MOST_VECTOR_CELLS)
+        _draw(axes, survey, deck, kinds, as_image)
     entries = {
         f"threshold, {survey.threshold:g}": Line2D([], [], color=THRESHOLD_LINE, linewidth=0.7),
         "no reading": Patch(color=BLANK),
     }
     if any(deck.defects for deck in decks):
-        entries["known defect"] = Patch(edgecolor=INK, facecolor="none")
+        dotted = ", dotted inside" * (not as_image and any(len(deck.traced) for deck in decks))
+        entries[f"known defect{dotted}"] = Patch(edgecolor=INK, facecolor="none")
     legend(figure, entries)
     width, height = figure.get_size_inches()
-    key = "    ".join(f"{number} {shortened(kind, 22)}" for number, kind in enumerate(kinds, 1))
+    key = " · ".join(f"{number} {shortened(kind, 22)}" for number, kind in enumerate(kinds, 1))
     figure.text(0.06 / width, 1 - 0.28 / height, key, size=7, va="center")
     colours = ScalarMappable(BoundaryNorm(survey.levels, len(BLUES + REDS)), ListedColormap(BLUES + REDS))
     bar = figure.add_axes((0.5 - 0.18 * FULL / width, 0.42 / height, 0.36 * FULL / width, 0.1 / height))
@@ -81,11 +83,13 @@ def _draw(axes: "Axes", survey: Survey, deck: Deck, kinds: list[str], as_image: 
     if deck.points[survey.methods[0]].notna().any():
         axes.contourf(x, y, values, survey.levels, colors=BLUES + REDS, corner_mask=False, zorder=1)
     if deck.points[survey.methods[0]].max() > survey.threshold:
-        look = {"colors": THRESHOLD_LINE, "linewidths": 0.3 if as_image else 0.6, "corner_mask": False}
+        look: dict[str, Any] = {"colors": THRESHOLD_LINE, "linewidths": 0.3 if as_image else 0.6, "corner_mask": False}
         axes.contour(x, y, values, [survey.threshold], zorder=1.2, **look)
     rings = [defect.ring for defect in deck.defects]
     outlines = LineCollection(rings, colors="black", linewidths=0.4 if as_image else 0.9, zorder=1.4)
     axes.add_collection(outlines, autolim=False)
+    if not as_image:
+        axes.plot(*deck.points[["x", "y"]].to_numpy()[deck.traced].T, "o", color="black", ms=1.1, mew=0)
     axes.set_rasterization_zorder(1.5 if as_image else None)
     for label, ring in deck.defects:
         if label in kinds:

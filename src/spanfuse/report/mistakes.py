@@ -31,9 +31,9 @@ def confusion(result: Result) -> Iterator[Plot]:
 def class_recall(result: Result) -> Iterator[Plot]:
     table = result.tables["class_recall"]
     table = table[(table["level"] == "single") | (table["method"] == ANSWER)]
-    if table["method"].nunique() > 1:
+    if table["method"].nunique() > 2 and "defect_recall" not in result.tables:
         caption = (
-            "The share of each class that a source misses on its own, and in the last row after selection. A red cell "
+            "The share of each class that a source names rightly on its own, and in the last row after selection. A red cell "
             "in a pale column is a blind spot that another source covers."
         )
         yield _misses("class_recall", "Which source misses which state", caption, table, "label")
@@ -50,10 +50,13 @@ def defect_recall(result: Result) -> Iterator[Plot]:
 
 
 def _misses(name: str, title: str, caption: str, table: pd.DataFrame, column: str) -> Plot:
+    from matplotlib.colors import LinearSegmentedColormap
+
+    colours = LinearSegmentedColormap.from_list("missed", ["#a82c22", "#eda48f", "white"])
     methods = sorted(table["method"].unique(), key=lambda method: method == ANSWER)
     recall = table.pivot_table("recall", "method", column).reindex(index=methods, columns=in_order(table[column]))
     numbers = recall.map(lambda share: f"{share:.0%}", na_action="ignore").fillna("")
-    return Plot(name, title, caption, heat_map(recall, numbers, "Reds_r", ("", "", "Recall")))
+    return Plot(name, title, caption, heat_map(recall, numbers, colours, ("", "", "Recall")))
 
 
 def in_order(names: Iterable[str]) -> list[str]:

@@ -13,6 +13,7 @@ from spanfuse.report.wording import metric_name, number, span
 
 MOST_METHODS = 24  # in a figure; the table has all
 SCORES = ("balanced_accuracy", "accuracy", "f1", "roc_auc", "log_loss", "record_accuracy")
+TWINS = {"roc_auc": "damage_auc", "record_accuracy": "accuracy"}  # equal for two classes, and without windows
 NOT_SCORES = ("_low", "_high", "seconds", "seconds_per_sample")
 
 
@@ -47,7 +48,10 @@ def dots(result: Comparison) -> Iterator[Plot]:
 def table(result: Comparison) -> Iterator[Table]:
     results, metric = result.results, result.metrics["metric"]
     scores = [name for name in results.select_dtypes("float").dropna(axis=1, how="all") if name != metric]
-    usual = [name for name in SCORES if name in scores]
+    repeats = [
+        name for name, twin in TWINS.items() if {name, twin} <= {*results} and results[name].equals(results[twin])
+    ]
+    usual = [name for name in SCORES if name in scores and name not in repeats]
     others = usual if "accuracy" in usual else [name for name in scores if not name.endswith(NOT_SCORES)][:5]
     bounds = results.reindex(columns=[f"{metric}_low", f"{metric}_high"]).to_numpy()
     numbers = {metric_name(metric): results[metric].map(number), "95 % interval": [span(*own) for own in bounds]}
@@ -91,7 +95,9 @@ def splits(result: Comparison) -> Iterator[Plot]:
     entries = {}
     for kind, own in by_split.items():
         name, look = (
-            ("random split, as in papers", (RED, "none")) if kind == "random" else (f"{kind} split", [BLUE] * 2)
+            ("random split, as in papers", (RED, "none"))
+            if kind == "random"
+            else (f"honest split ({kind})", [BLUE] * 2)
         )
         (entries[name],) = axes.plot(own, range(len(rows)), "o", color=look[0], mfc=look[1], markersize=5)
     axes.set_xlabel(metric_name(metric))

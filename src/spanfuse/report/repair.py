@@ -7,11 +7,13 @@ import pandas as pd
 
 from spanfuse.evaluation import Result
 from spanfuse.evaluation.areas import RANGE
+from spanfuse.evaluation.result import ANSWER
 from spanfuse.report.blocks import Plot, Table
-from spanfuse.report.drawing import BLUE, INK, legend, named_rows
+from spanfuse.report.drawing import BLUE, GREY, INK, legend, named_rows
 from spanfuse.report.wording import area_unit, number, quantity, span
 
 MOST_MAPS = 60  # in the figure
+PERCENTS = {"damaged_area": "damaged_percent", "area_low": "percent_low", "area_high": "percent_high"}
 
 
 def repair_quantity(areas: Mapping[str, Any] | None, length_unit: str) -> dict[str, str] | None:
@@ -26,8 +28,26 @@ def repair_quantity(areas: Mapping[str, Any] | None, length_unit: str) -> dict[s
     }
 
 
+def with_whole_decks(result: Result) -> pd.DataFrame:
+    """The areas table, then a row for each group that has several maps from one date."""
+    points, areas = result.tables["map"], result.tables["areas"].assign(whole=False)
+    known = points[points["label"].notna() & points[ANSWER].notna()].drop_duplicates(["map", "x", "y"])
+    labelled = areas["cell_area"] * areas["map"].map(known["map"].value_counts()).fillna(0)
+    rows = []
+    for group, own in areas.groupby("group", sort=False):
+        if len(own) > 1 and own["time"].nunique() < 2 and own["surveyed_area"].sum():
+            # One deck's maps err alike, so their ranges add up in full.
+            total = own[own["surveyed_area"] > 0][[*PERCENTS, "surveyed_area"]].sum(skipna=False)
+            shares = {percent: 100 * total[area] / total["surveyed_area"] for area, percent in PERCENTS.items()}
+            weights = labelled[own.index] / labelled[own.index].sum()
+            judged = own[["true_percent", "estimated_percent"]].mul(weights, axis=0).sum(min_count=1)
+            name = {"map": f"{group}, all {len(own)} maps", "whole": True, "blank_area": own["blank_area"].sum()}
+            rows.append(name | total.to_dict() | shares | judged.to_dict())
+    return pd.concat([areas, pd.DataFrame(rows)], ignore_index=True) if rows else areas
+
+
 def table(result: Result) -> Iterator[Table]:
-    areas, unit = result.tables["areas"], area_unit(result.dataset.length_unit)
+    areas, unit = with_whole_decks(result), area_unit(result.dataset.length_unit)
     numbers = {
         f"Surveyed ({unit})": areas["surveyed_area"].map(quantity),
         f"Blank ({unit})": areas["blank_area"].map(quantity),
@@ -39,13 +59,14 @@ def table(result: Result) -> Iterator[Table]:
     caption = (
         "The damaged area is the sum of the selected method's probabilities, each times its point's cell. The range is "
         f"wide enough for {100 * RANGE:.0f} % of the errors seen on held-out data; from few decks, it is itself rough. "
-        "Blank area had no reading, and may be damaged too."
+        "Blank is the area of the points that had no reading, and may be damaged too."
     )
-    yield Table("Repair quantity", caption, pd.DataFrame({"Map": areas["map"]} | numbers), list(numbers))
+    marks = ["reference" * whole for whole in areas["whole"]]
+    yield Table("Repair quantity", caption, pd.DataFrame({"Map": areas["map"]} | numbers), list(numbers), marks)
 
 
 def true_and_estimated(result: Result) -> Iterator[Plot]:
-    areas = result.tables["areas"].dropna(subset=["true_percent", "estimated_percent"]).reset_index(drop=True)
+    areas = with_whole_decks(result).dropna(subset=["true_percent", "estimated_percent"]).reset_index(drop=True)
     if areas.empty:
         return
     low, high = (
@@ -53,23 +74,26 @@ def true_and_estimated(result: Result) -> Iterator[Plot]:
         for bound in ("percent_low", "percent_high")
     )
     inside = areas["true_percent"].between(low - 1e-9, high + 1e-9)
-    shown = areas.head(MOST_MAPS)
+    shown, maps = areas.tail(MOST_MAPS), ~areas["whole"]
+    rows = range(len(shown))
     figure, (axes,) = named_rows(list(shown["map"]), row=0.2 if len(shown) > 1 else 0.12)
-    axes.hlines(shown.index, low[shown.index], high[shown.index], color=BLUE, alpha=0.3, linewidth=5)
+    axes.axhline((~shown["whole"]).sum() - 0.5, color=GREY, linewidth=0.6, linestyle="--", visible=not maps.all())
+    axes.hlines(rows, low[shown.index], high[shown.index], color=BLUE, alpha=0.3, linewidth=5)
     entries = {
-        "estimated, with its range": axes.plot(shown["estimated_percent"], shown.index, "o", color=BLUE, ms=5)[0],
-        "true": axes.plot(shown["true_percent"], shown.index, "|", color=INK, ms=10, mew=1.8, clip_on=False)[0],
+        "estimated, with its range": axes.plot(shown["estimated_percent"], rows, "o", color=BLUE, ms=5)[0],
+        "true": axes.plot(shown["true_percent"], rows, "|", color=INK, ms=10, mew=1.8, clip_on=False)[0],
     }
     axes.set(xlabel="Damaged share of the labelled area (%)", xlim=(0, min(100, 1.1 * axes.get_xlim()[1]) or 1))
     legend(figure, entries)
-    error = (areas["estimated_percent"] - areas["true_percent"]).abs()
-    caption = f"The estimate is off by {error.mean():.1f} percentage points"
-    caption += f" on average, and by {error.max():.1f} at worst." if len(areas) > 1 else "."
-    if len(areas) > 1 and low.notna().all():
-        caption += f" The range holds the truth on {inside.sum()} of {len(areas)} maps."
+    error = (areas["estimated_percent"] - areas["true_percent"]).abs()[maps]
+    caption = f"A map's estimate is off by {error.mean():.1f} percentage points"
+    caption += f" on average, and by {error.max():.1f} at worst." if len(error) > 1 else "."
+    if len(error) > 1 and low.notna().all():
+        caption += f" The range holds the truth on {inside[maps].sum()} of {len(error)} maps."
     if len(areas) > len(shown):
-        caption += f" The first {len(shown)} are drawn."
-    yield Plot("areas", "True and estimated damaged area", caption, figure)
+        caption += f" The last {len(shown)} rows are drawn."
+    drawn = areas[["map", "true_percent", "estimated_percent"]]
+    yield Plot("true_area", "True and estimated damaged area", caption, figure, drawn.assign(low=low, high=high))
 
 
 def _area_range(areas: Mapping[str, Any]) -> str:

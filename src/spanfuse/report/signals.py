@@ -105,8 +105,8 @@ def _plot(name: str, caption: str, table: pd.DataFrame, classes: list[str], time
             below_peak = (own["value"] - own["value"].max()).clip(lower=-DECIBELS)
             axes, at, rise = right, own["at"] / size, 0.46 + 0.92 * below_peak / DECIBELS
         for label, rows in own.groupby("label", sort=False).groups.items():
-            look = {"color": COLOURS[classes.index(label)], "linewidth": 0.6, "alpha": 0.85}
-            (entries[label],) = axes.plot(at[rows], sources.index(source) - rise[rows], **look)
+            colour = COLOURS[classes.index(label)]
+            (entries[label],) = axes.plot(at[rows], sources.index(source) - rise[rows], c=colour, lw=0.6, alpha=0.85)
     name_rows(left, sources)
     _frame(left, len(sources), "Signal", f"Time ({TIME_UNITS[unit]})" if timed else "Sample")
     _frame(right, len(sources), "Spectrum", f"Frequency ({unit if timed else 'cycles per sample'})")

@@ -38,7 +38,9 @@ def sensor_count(result: Result) -> Iterator[Plot]:
         (entries["chosen in training"],) = axes.plot(table["count"], table["chosen"], "o-", color=BLUE)
         enough = table[table["chosen"] >= table["chosen"].iloc[-1] - 0.01].iloc[0]
         if enough["count"] < len(table):
-            caption += f" {enough['count']} of {len(table)} ({enough['sources']}) came within 0.01 of all, or above."
+            caption += (
+                f" With {enough['count']} ({enough['sources']}), it is at most 0.01 below that of all {len(table)}."
+            )
     axes.set(xlabel="Number of sources", ylabel="Balanced accuracy")
     axes.locator_params("x", integer=True, nbins=7)
     axes.grid(axis="y")

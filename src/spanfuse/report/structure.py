@@ -9,7 +9,7 @@ from spanfuse.data import Array, Geometry
 from spanfuse.evaluation import Result
 from spanfuse.evaluation.result import ANSWER
 from spanfuse.report.blocks import Plot
-from spanfuse.report.drawing import BLUE, FULL, INK, RED, legend, panels
+from spanfuse.report.drawing import FULL, INK, RED, legend, panels
 from spanfuse.report.wording import shortened
 
 DEPTH = (0.5, 0.36)  # where a metre across the structure goes on the page
@@ -31,7 +31,7 @@ def bars(result: Result) -> Iterator[Plot]:
     figure, (axes,) = panels(height=height, margins=(0.1, 0.6, 0.1, 0.3))
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     axes.set_axis_off()
-    scale = LinearSegmentedColormap.from_list("found", [RED, "#f0b429", BLUE])
+    scale = LinearSegmentedColormap.from_list("found", [RED, "#e07b28", "#f0c43c", "#62b5c9", "#0b5c94"])
     coloured = LineCollection(list(lines[tested]), array=table["recall"][tested], cmap=scale, clim=(0, 1), lw=2.2)
     others = axes.add_collection(LineCollection(list(lines[~tested]), colors=UNTESTED, linewidths=0.8))
     axes.add_collection(coloured)

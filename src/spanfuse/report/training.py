@@ -61,7 +61,7 @@ def times(result: Comparison) -> Iterator[Plot]:
     for axes, (column, title) in zip(every, TIMES.items(), strict=True):
         bars = axes.barh(table.index, table[column], 0.6, color=[LEVELS.get(own, GREY) for own in table["level"]])
         for bar, seconds in zip(bars, table[column], strict=True):
-            axes.text(seconds, bar.get_center()[1], f" {duration(seconds)}", va="center", size=7)
+            axes.text(seconds + table[column].max() / 70, bar.get_center()[1], duration(seconds), va="center", size=7)
         axes.set(title=title, xticks=[], xlim=(0, 1.3 * table[column].max() or 1))
         axes.spines["bottom"].set_visible(False)
     caption = "The time that a method's members took on this machine, which varies with its load."

@@ -36,7 +36,7 @@ def viewer(survey: Survey, result: Result, origin: str) -> Viewer:
         ],
     }
     caption = f"Move the thresholds, and point at the map for values. {origin}"
-    if any(deck["repair"] for deck in content["maps"]):  # type: ignore[attr-defined]
+    if areas:
         caption += (
             " The repair quantity adds up every point's probability, so no threshold moves it. The area above a "
             "threshold shows where to look first, but loses damage that is widespread and faint."
@@ -69,6 +69,7 @@ def _content(deck: Deck, methods: list[str]) -> dict[str, Any]:
         "label": _packed(label, "<i2"),
         "heldOut": _packed(points["held_out"].to_numpy() > 0, "u1"),
         "values": [_packed(own, "<u2") for own in np.nan_to_num(values, nan=NO_VALUE)],
+        "traced": _packed(deck.traced, "<i4"),
         "defects": [_packed(defect.ring - raster.corner, "<f4") for defect in deck.defects],
     }
 

@@ -4,7 +4,7 @@
   const element = (id) => document.getElementById(id);
   const survey = JSON.parse(element("map-data").textContent);
   const canvas = element("map-canvas"), pen = canvas.getContext("2d");
-  const MARGIN = { left: 72, right: 16, top: 28, bottom: 96 }, TALLEST = 480, INK = "#1c2630";
+  const MARGIN = { left: 72, right: 16, top: 28, bottom: 96 }, TALLEST = 420, INK = "#1c2630";
   const state = { lower: survey.threshold, upper: survey.threshold };
   let view; // the chosen map and method, at the present size
 
@@ -125,6 +125,11 @@
       for (let at = 0; at < ring.length; at += 2) pen.lineTo(view.left + ring[at] * view.scale, MARGIN.top + view.height - ring[at + 1] * view.scale);
       pen.stroke();
     }
+    pen.fillStyle = "#000";
+    if (roomy) for (const point of unpacked(view.map.traced, Int32Array)) {
+      const [x, y] = [0, 1].map((axis) => (view.xy[2 * point + axis] - view.map.corner[axis]) * view.scale);
+      pen.fillRect(view.left + x - 1, MARGIN.top + view.height - y - 1, 2, 2);
+    }
     pen.restore();
   }
 
@@ -165,6 +170,7 @@
     if (view.defects.length) {
       pen.strokeStyle = "#000";
       pen.strokeRect(beside, top + 16, 18, 10);
+      if (view.map.traced) write("·", beside + 9, top + 21);
       write("known defect", beside + 24, top + 21, "left");
     }
     if (survey.simulated) write("Simulated data", shown - 4, top + 36, "right", "#b03024");
@@ -174,13 +180,15 @@
     const counted = (test) => view.values.reduce((sum, value) => sum + test(value), 0);
     const known = counted((value) => value >= 0), above = counted((value) => value > state.upper);
     const between = counted((value) => value > state.lower) - above, repair = view.map.repair;
+    const { step, cellArea } = view.map;
+    const bare = cellArea && (view.cells.filter((point) => point < 0).length * step[0] * step[1]) / cellArea;
     const texts = {
       "upper-value": plain(state.upper),
       "lower-value": plain(state.lower),
       "area-above": `${area(above)} (${percent(above, known)} %)`,
       "area-between": `Between the thresholds: ${area(between)} (${percent(between, known)} %)`,
       "area-blank": area(view.values.length - known),
-      "area-surveyed": `Surveyed: ${area(known)}`,
+      "area-surveyed": `Surveyed: ${area(known)}${bare ? `. Grey with no point: ${area(bare)}` : ""}`,
       "repair-area": repair?.area,
       "repair-range": repair?.range,
     };
