@@ -7,9 +7,11 @@ from typing import Any
 from spanfuse.api.outputs import check_replaceable, publishing, write_result
 from spanfuse.data import Dataset
 from spanfuse.errors import InputError
-from spanfuse.evaluation import Assessment
+from spanfuse.evaluation import Assessment, novelty
 from spanfuse.evaluation.assessing import assess
+from spanfuse.evaluation.change import over_time, with_surveys
 from spanfuse.pipeline.model import COVERAGE
+from spanfuse.pipeline.novelty import NoveltyModel
 from spanfuse.pipeline.saving import load_model
 from spanfuse.readers import read
 from spanfuse.report.spreadsheet import write_csv
@@ -41,7 +43,8 @@ def predict(
         data = read(data, **model.reading | {"sample_rate": None} | reading)
     elif reading:
         raise InputError(f"{min(reading)} is for reading files. Give it to spanfuse.load.")
-    assessment = assess(model, data, coverage)
+    data, healthy_only = with_surveys(data), isinstance(model, NoveltyModel)
+    assessment = over_time(novelty.assess(model, data) if healthy_only else assess(model, data, coverage))
     if out is not None:
         with publishing(Path(out), "prediction") as folder:
             write_result(assessment, folder)

@@ -13,7 +13,8 @@ from spanfuse import tracking
 from spanfuse.api.home import home
 from spanfuse.api.outputs import check_replaceable, publishing, write_result
 from spanfuse.data import Dataset
-from spanfuse.evaluation import Comparison, comparing
+from spanfuse.evaluation import Comparison, comparing, novelty
+from spanfuse.evaluation.change import over_time
 from spanfuse.pipeline.cache import Cache
 from spanfuse.pipeline.execution import Execution
 from spanfuse.pipeline.saving import save_model
@@ -72,7 +73,11 @@ class Study:
             check_replaceable(out, "comparison")
         tracker = tracking.connect(home(), settings.tracking.experiment) if settings.tracking.enabled else None
         with self._execution(on_progress) as execution:
-            comparison = comparing.compare(recipe, self.dataset, plan, execution)
+            if settings.task == "novelty":
+                comparison = novelty.compare(recipe, self.dataset, plan.split, settings.false_alarm_rate, execution)
+            else:
+                comparison = comparing.compare(recipe, self.dataset, plan, execution)
+        comparison = over_time(comparison)
         if out is None and tracker is None:
             return comparison
         with TemporaryDirectory() as scratch:

@@ -34,6 +34,10 @@ class Result:
     training: method, step, train_loss, train_accuracy, and validation_loss, validation_accuracy
     trials: number, state, loss, reason, and each setting;  importance: setting, importance
     splits: split, method, and the scores (the paper's random split beside the honest one)
+    timeline: id, time, score, threshold, prediction, label, evidence, alarm
+    change: x, y, first, last, change, surface (the map's value in a surface's first and last surveys)
+    history: surface, map, time, some columns of areas, and the trend line as fitted, fitted_low, fitted_high
+    trend: surface, surveys, per, and from three surveys on growth_percent, growth_low, growth_high, growth_area
     kalman: time_s, true, observed, filtered, seconds
     """
 

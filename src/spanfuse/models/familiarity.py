@@ -8,14 +8,20 @@ import numpy as np
 from spanfuse.data import Array
 
 MARGIN = 1.5  # beyond the farthest held-out training samples
+STRAY = 3.0  # times the median distance: a training sample this far out is a glitch
 
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """A Mahalanobis distance with shrinkage, and the distance beyond which a sample is unfamiliar."""
+    """A Mahalanobis distance with shrinkage, and the distance beyond which a sample is unfamiliar.
+
+    The first `given` columns, such as a temperature, are not judged: they say what to expect of the others.
+    """
 
     centre: Array
-    whitening: Array  # (features, features)
+    scale: Array
+    correlation: Array
+    given: int = 0
     limit: float = np.inf
 
     @classmethod
@@ -28,18 +34,53 @@ class Familiarity:
         return replace(cls.around(x), limit=MARGIN * float(max(np.quantile(distances, 0.995), 1)))
 
     @classmethod
-    def around(cls, x: Array) -> Self:
+    def around(cls, x: Array, given: int = 0, shrinkage: float | None = None) -> Self:
+        """A column with under two values is never used."""
         samples, features = x.shape
-        centre = x.mean(axis=0, dtype=float)
-        scale = np.maximum(x.std(axis=0, dtype=float), 1e-6 * np.abs(centre) + 1e-30)
-        z = (x - centre) / scale
-        shrinkage = max(0.005, features / (features + samples))
-        values, vectors = np.linalg.eigh((1 - shrinkage) * z.T @ z / samples + shrinkage * np.eye(features))
-        return cls(centre, vectors / np.sqrt(values) / scale[:, None])
+        known = ~np.isnan(x)
+        counts = np.where(known.sum(axis=0) > 1, known.sum(axis=0), np.nan)
+        centre = np.nansum(x, axis=0, dtype=float) / counts
+        scale = np.maximum(np.sqrt(np.nansum((x - centre) ** 2, axis=0) / counts), 1e-6 * np.abs(centre) + 1e-30)
+        z = np.nan_to_num((x - centre) / scale)
+        shrinkage = shrinkage or max(0.005, features / (features + samples))
+        overlap = np.sqrt(np.nan_to_num(np.outer(counts, counts), nan=1))
+        return cls(centre, scale, (1 - shrinkage) * z.T @ z / overlap + shrinkage * np.eye(features), given)
+
+    @classmethod
+    def robust(cls, x: Array, given: int = 0, sound_share: float = 1.0) -> Self:
+        """Around the nearest `sound_share` of the samples, without strays.
+
+        It shrinks little, because weather is removed by way of the features' correlations.
+        """
+        x = x[~np.isnan(x[:, given:]).all(axis=1)]
+        missing = np.isnan(x)
+        complete = ~missing[:, ~missing.all(axis=0)].any(axis=1)
+        x = x[complete] if 2 * complete.sum() >= len(x) else x
+        shrinkage = max(0.003, (x.shape[1] / (x.shape[1] + len(x))) ** 2)
+        if len(x) < 8:
+            return cls.around(x, given, shrinkage)
+        # Strays would hide among correlations of their own making, so the first round uses none.
+        fitted = cls.around(x, given, shrinkage=1)
+        for _ in range(1 if sound_share == 1 else 3):
+            distances = np.nan_to_num(fitted.distance(x))
+            middle, farthest = np.quantile(distances, [0.5, sound_share])
+            fitted = cls.around(x[distances <= min(farthest, STRAY * max(middle, 1))], given, shrinkage)
+        return fitted
 
     def distance(self, x: Array) -> Array:
-        """About 1 for a typical sample; NaN for a missing one."""
-        return np.sqrt(np.mean(((x - self.centre) @ self.whitening) ** 2, axis=1))
+        """About 1 for a typical sample. Each is judged on the values that it has; NaN if it has none."""
+        z = (x - self.centre) / self.scale
+        known, distances = ~np.isnan(z), np.full(len(x), np.nan)
+        waiting = known[:, self.given :].any(axis=1)
+        while waiting.any():
+            columns = known[waiting.argmax()]
+            rows = waiting & (known == columns).all(axis=1)
+            # Cholesky's factor whitens each column given those before it.
+            whitening = np.linalg.inv(np.linalg.cholesky(self.correlation[columns][:, columns]))
+            judged = np.tril(whitening)[columns[: self.given].sum() :]
+            distances[rows] = np.sqrt(np.mean((z[rows][:, columns] @ judged.T) ** 2, axis=1))
+            waiting &= ~rows
+        return distances
 
     def unfamiliar(self, x: Array) -> Array:
         return self.distance(x) > self.limit

@@ -3,7 +3,19 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from spanfuse.report import confidence, maps, mistakes, ranking, repair, signals, sources, structure, text, training
+from spanfuse.report import (
+    confidence,
+    maps,
+    mistakes,
+    monitoring,
+    ranking,
+    repair,
+    signals,
+    sources,
+    structure,
+    text,
+    training,
+)
 from spanfuse.report.blocks import Block
 
 
@@ -20,6 +32,11 @@ SECTIONS = {
         Entry(maps.everything, "map"),
         Entry(repair.table, "areas", classes=True),
         Entry(repair.true_and_estimated, "areas", classes=True),
+    ],
+    "Over time": [
+        Entry(monitoring.timeline, "timeline"),
+        Entry(monitoring.change_map, "change"),
+        Entry(monitoring.history, "history"),
     ],
     "Predictions": [
         Entry(text.predictions, draws=False),
