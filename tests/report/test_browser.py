@@ -84,6 +84,7 @@ def test_the_area_follows_the_threshold_and_the_method_and_the_repair_quantity_d
 
 
 def test_the_colours_follow_the_thresholds(page):
+    page.select_option("#method-choice", label="single: clear")
     damaged, sound, unread = (place(page, x, y) for x, y in ((2, 1), (14, 5), (22, 7)))
     assert page.evaluate(COLOUR, damaged) in REDS
     assert page.evaluate(COLOUR, sound) in BLUES

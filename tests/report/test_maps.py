@@ -83,7 +83,7 @@ def test_the_dxf_contours_enclose_the_right_areas(tmp_path):
     values, labels = np.where(xy[:, 0] < 500_009, 0.9, 0.1), np.where(xy[:, 0] < 500_005, "void", "sound")
     values[[52, 75]] = np.nan
     report.write(mapped(xy, values, labels), tmp_path)
-    path = tmp_path / "figures" / "map-1-deck.dxf"
+    path = tmp_path / "figures" / "contours-1-deck.dxf"
     found = layers(path)
     assert found["SURVEYED"].area == pytest.approx(2 * 198)
     assert found["ABOVE_0.5"].bounds == pytest.approx((499_999, 499_999.5, 500_009, 500_009.5), abs=1e-4)
@@ -111,7 +111,7 @@ def test_a_map_of_unusual_points_keeps_its_own_name_and_threshold(tmp_path):
     metrics = {"task": "novelty", "map_label": "how unusual", "map_threshold": 0.9}
     report.write(mapped(xy, np.where(xy[:, 0] < 3, 1, 0.8), metrics=metrics), tmp_path)
     assert "How unusual" in (tmp_path / "figures" / "map.svg").read_text()
-    assert layers(tmp_path / "figures" / "map-1-deck.dxf")["ABOVE_0.9"].area == pytest.approx(30)
+    assert layers(tmp_path / "figures" / "contours-1-deck.dxf")["ABOVE_0.9"].area == pytest.approx(30)
     assert not len(pixels(tmp_path / "figures" / "map.png", REDS[2])[0])
 
 
@@ -140,11 +140,11 @@ def test_a_decks_maps_add_up_by_area():
 )
 def test_an_awkward_map_is_drawn(tmp_path, xy, value):
     report.write(mapped(xy, np.full(len(xy), value)), tmp_path)
-    found = layers(tmp_path / "figures" / "map-1-deck.dxf")
+    found = layers(tmp_path / "figures" / "contours-1-deck.dxf")
     assert ("SURVEYED" in found, "ABOVE_0.5" in found) == (value >= 0, value > 0.5)
 
 
-def test_50_000_noisy_points_stay_under_15_mb(tmp_path):
+def test_50_000_noisy_points_make_a_small_page(tmp_path):
     random = np.random.default_rng(0)
     labels = np.where(random.random(50_000) < 0.02, "void", "sound")
     report.write(mapped(lattice(500, 100), random.beta(1, 3, 50_000), labels, methods=3), tmp_path)
@@ -158,7 +158,7 @@ def test_coverage_marks_the_points_out_of_a_sources_reach(tmp_path):
     dataset = Dataset(pd.DataFrame(xy, columns=["x", "y"]), {"radar": source})
     report.draw_coverage(dataset, tmp_path / "coverage.png")
     report.draw_coverage(dataset, tmp_path / "coverage.svg")
-    assert "radar: 50 % covered" in (tmp_path / "coverage.svg").read_text()
+    assert "radar: 50 %" in (tmp_path / "coverage.svg").read_text()
     picture = imread(tmp_path / "coverage.png")[60:, :, :3]  # below the legend
     blue, red = (np.nonzero((np.abs(picture - to_rgb(own)) < 0.02).all(axis=-1))[1] for own in (BLUE, RED))
     assert blue.max() < red.min()

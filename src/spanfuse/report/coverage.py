@@ -26,21 +26,19 @@ def draw_coverage(dataset: Dataset, path: Path) -> None:
         grid = source.grid
         readings = xy[here & source.present] if grid is None else grid.xy[source.present & (grid.surface == own)]
         both, margin = np.vstack([readings, xy[here]]), spacing(xy[here]) or 1
-        title = f"{shortened(own, 20)} {name}: {np.floor(100 * served[name][here].mean()):.0f} % covered".strip()
+        title = f"{shortened(own)}\n{shortened(name, 12)}: {100 * served[name][here].sum() // here.sum()} %"
         bounds.append((title, (both.min(axis=0) - margin, both.max(axis=0) + margin)))
         drawn.append((readings, xy[here & ~served[name]], [o for o in dataset.outlines if o.surface == own]))
     with styled():
         figure, panels = plans(bounds, dataset.length_unit)
         for axes, (readings, gaps, outlines) in zip(panels, drawn, strict=True):
-            size = float(
-                np.clip(25 * (axes.bbox.width * axes.bbox.height / max(len(readings), 1)) ** 0.5 / 100, 0.4, 3)
-            )
+            size = np.clip(np.sqrt(np.prod(axes.bbox.size) / max(len(readings), 1)) / 4, 0.4, 3)
             axes.plot(*readings.T, "o", color=BLUE, ms=size, mew=0)
             axes.plot(*gaps.T, "x", color=RED, ms=1.5 * size, mew=0.3 * size)
             for outline in outlines:
                 axes.plot(*closed(outline).T, color=INK, linewidth=0.7)
         entries = {
-            "reading": Line2D([], [], color=BLUE, marker="o", linestyle=""),
+            "reading (%: share of the grid covered)": Line2D([], [], color=BLUE, marker="o", linestyle=""),
             "grid point with none in reach": Line2D([], [], color=RED, marker="x", linestyle=""),
         }
         entries |= {"known defect": Line2D([], [], color=INK, linewidth=0.7)} if dataset.outlines else {}

@@ -91,20 +91,22 @@ def panels(
 def plans(
     bounds: Sequence[tuple[str, tuple[Array, Array]]], unit: str, below: float = 0, above: float = 0.2
 ) -> tuple["Figure", list["Axes"]]:
-    """A panel at true aspect ratio for each title, with the x and y of its lower left and upper right corners."""
+    """A panel at true aspect ratio for each title, with its lower left and upper right corners."""
     from matplotlib.ticker import MaxNLocator
 
     digits = max(len(f"{y:.0f}") for _, corners in bounds for _, y in corners)
     shape = max((high[1] - low[1]) / (high[0] - low[0]) for _, (low, high) in bounds)
     columns = min(len(bounds), 6, max(1 + (len(bounds) * shape > 1.1), round((len(bounds) * shape * 1.3) ** 0.5)))
-    rows, gap, left = -(-len(bounds) // columns), 0.5, 0.4 + 0.075 * max(3, digits)
+    title_room = 0.15 * max(title.count("\n") for title, _ in bounds)
+    rows, gap, left = -(-len(bounds) // columns), 0.5 + title_room, 0.4 + 0.075 * max(3, digits)
     across = (FULL - 0.35) / columns - (left - 0.2)
     height = min(across * shape, 3.8 if rows == 1 else max(0.6, 8 / rows - gap))
-    margins = (left, 0.45 + below, 0.15, 0.3 + above)
+    margins = (left, 0.45 + below, 0.15, 0.3 + above + title_room)
     figure, every = panels(len(bounds), columns, height=height, margins=margins, gaps=(left - 0.2, gap))
     for place, (axes, (title, (low, high))) in enumerate(zip(every, bounds, strict=True)):
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
-        axes.set_title(shortened(title, int((across + 0.3) / LETTER / 1.1)))
+        lines = [shortened(line, int((across + 0.15) / LETTER)) for line in title.split("\n")]
+        axes.set_title("\n".join(lines), size=7.5)
         axes.set_xlabel(with_unit("x", unit) if place >= len(bounds) - columns else "", labelpad=2)
         axes.set_ylabel(with_unit("y", unit) if place % columns == 0 else "")
         scale = min(across / (high[0] - low[0]), height / (high[1] - low[1]))
@@ -134,7 +136,8 @@ def named_rows(
     names: list[Any], count: int = 1, width: float = FULL, top: float = 0.3, row: float = ROW
 ) -> tuple["Figure", list["Axes"]]:
     """Panels side by side, with a row for each name."""
-    margins = (min(room_for(names), 0.55 * width), 0.45, 0.2, top)
+    width = FULL if room_for(names) > 0.45 * width else width
+    margins = (room_for(names), 0.45, 0.2, top)
     figure, every = panels(count, width=width, height=row * max(len(names), 3), margins=margins, gaps=(0.3, 0))
     name_rows(every[0], names)
     for axes in every:

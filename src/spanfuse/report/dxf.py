@@ -17,19 +17,21 @@ CODES = re.compile(r"[\x00-\x1f\\^]|%(?=[%<])")  # these start a command in DXF 
 
 
 def drawing(survey: Survey, deck: Deck) -> bytes:
+    import shapely
     from contourpy import contour_generator
     from ezdxf.filemanagement import new
 
     document = new(units=UNITS.get(survey.unit, 0))
-    space = document.modelspace()
+    space, tolerance = document.modelspace(), deck.raster.step.min() / 20
 
     def add(layer: str, colour: int, rings: Iterable[Array]) -> None:
         if layer not in document.layers:
             document.layers.add(layer, color=colour)
         for ring in rings:
+            corners = shapely.get_coordinates(shapely.LineString(ring).simplify(tolerance))
             line = space.add_lwpolyline([], close=True, dxfattribs={"layer": layer})
             # Appending, as the usual call does, copies the whole line for each point.
-            line.lwpoints.set([(x, y, 0, 0, 0) for x, y in ring[:-1].round(6).tolist()])
+            line.lwpoints.set([(x, y, 0, 0, 0) for x, y in corners[:-1].round(6).tolist()])
 
     contours: Any = contour_generator(*survey.field(deck), corner_mask=False, fill_type="ChunkCombinedOffset")
     threshold = survey.threshold

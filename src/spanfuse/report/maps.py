@@ -1,7 +1,7 @@
 """The damage map: to explore in the page, as figures, and as contours for CAD."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from spanfuse.evaluation import Result
 from spanfuse.report.blocks import Block, File, Plot
@@ -33,7 +33,7 @@ def everything(result: Result) -> Iterator[Block]:
         folded = bool(first) or len(survey.decks) == 1
         yield Plot(name, "Map", caption, figure, formats=["png"], folded=folded)
     for number, deck in enumerate(survey.decks, 1):
-        yield File(f"map-{number}-{file_name(deck.name)}.dxf", drawing(survey, deck))
+        yield File(f"contours-{number}-{file_name(deck.name)}.dxf", drawing(survey, deck))
 
 
 def _origin(result: Result) -> str:
@@ -52,15 +52,16 @@ def _figure(survey: Survey, decks: Sequence[Deck]) -> "Figure":
     named = [defect.label for deck in decks for defect in deck.defects if defect.label]
     kinds = list(dict.fromkeys(named))
     kinds = kinds if len(named) <= MOST_NUMBERED and len(kinds) <= MOST_KINDS else []
-    bounds = {deck.name: (deck.raster.corner, deck.raster.corner + deck.raster.size) for deck in decks}
-    figure, every = plans(list(bounds.items()), survey.unit, below=0.6, above=0.2 + 0.16 * bool(kinds))
+    bounds = [
+        (shortened(deck.name, 100), (deck.raster.corner, deck.raster.corner + deck.raster.size)) for deck in decks
+    ]
+    figure, every = plans(bounds, survey.unit, below=0.6, above=0.2 + 0.16 * bool(kinds))
     as_image = sum(deck.raster.point.size for deck in decks) > MOST_VECTOR_CELLS
     for axes, deck in zip(every, decks, strict=True):
         _draw(axes, survey, deck, kinds, as_image)
-    entries = {
-        f"threshold, {survey.threshold:g}": Line2D([], [], color=THRESHOLD_LINE, linewidth=0.7),
-        "no reading": Patch(color=BLANK),
-    }
+    entries: dict[str, object] = {"no reading": Patch(color=BLANK)}
+    if not as_image:
+        entries[f"threshold, {survey.threshold:g}"] = Line2D([], [], color=THRESHOLD_LINE, linewidth=0.7)
     if any(deck.defects for deck in decks):
         dotted = ", dotted inside" * (not as_image and any(len(deck.traced) for deck in decks))
         entries[f"known defect{dotted}"] = Patch(edgecolor=INK, facecolor="none")
@@ -82,9 +83,11 @@ def _draw(axes: "Axes", survey: Survey, deck: Deck, kinds: list[str], as_image: 
     axes.set_facecolor(BLANK)
     if deck.points[survey.methods[0]].notna().any():
         axes.contourf(x, y, values, survey.levels, colors=BLUES + REDS, corner_mask=False, zorder=1)
-    if deck.points[survey.methods[0]].max() > survey.threshold:
-        look: dict[str, Any] = {"colors": THRESHOLD_LINE, "linewidths": 0.3 if as_image else 0.6, "corner_mask": False}
-        axes.contour(x, y, values, [survey.threshold], zorder=1.2, **look)
+    # On a dense map, lines would hide the colours and make it look redder.
+    if not as_image and deck.points[survey.methods[0]].max() > survey.threshold:
+        axes.contour(
+            x, y, values, [survey.threshold], colors=THRESHOLD_LINE, linewidths=0.6, corner_mask=False, zorder=1
+        )
     rings = [defect.ring for defect in deck.defects]
     outlines = LineCollection(rings, colors="black", linewidths=0.4 if as_image else 0.9, zorder=1.4)
     axes.add_collection(outlines, autolim=False)

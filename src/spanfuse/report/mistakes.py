@@ -33,8 +33,8 @@ def class_recall(result: Result) -> Iterator[Plot]:
     table = table[(table["level"] == "single") | (table["method"] == ANSWER)]
     if table["method"].nunique() > 2 and "defect_recall" not in result.tables:
         caption = (
-            "The share of each class that a source names rightly on its own, and in the last row after selection. A red cell "
-            "in a pale column is a blind spot that another source covers."
+            "The share of each class that a source names rightly on its own, and in the last row after selection. "
+            "A red cell in a pale column is a blind spot that another source covers."
         )
         yield _misses("class_recall", "Which source misses which state", caption, table, "label")
 

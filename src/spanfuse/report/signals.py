@@ -94,7 +94,7 @@ def _excerpt(signal: Array, length: int) -> Array:
 
 def _plot(name: str, caption: str, table: pd.DataFrame, classes: list[str], timed: bool) -> Plot:
     sources = list(table["source"].unique())
-    margins = (min(2.5, room_for(sources)), 0.45, 0.2, 0.45)
+    margins = (room_for(sources), 0.45, 0.2, 0.45)
     figure, (left, right) = panels(2, height=max(1.1, 0.42 * len(sources)), margins=margins, gaps=(0.25, 0))
     size, unit = frequency_unit(table.loc[table["kind"] == "spectrum", "at"].max())
     entries = {}
