@@ -27,6 +27,7 @@ def test_each_method_is_a_child_with_its_scores_and_tags(study):
         assert run.info.status == "FINISHED"
     expected = {"level": "decision", "rule": "product", "sources": "A+B", "study": "pont", "simulated": "true"}
     assert expected.items() <= study.methods["decision: product"].data.tags.items()
+    assert study.methods["single: A"].data.params["rule"] == "none"
 
 
 def test_each_trial_is_a_child_with_its_settings_and_loss(study):

@@ -20,6 +20,7 @@ from spanfuse.pipeline.cache import code_hash
 from spanfuse.tracking.credentials import without_credentials
 
 LONGEST_NAME, LONGEST_VALUE = 240, 5000
+AXES = ("level", "model", "rule", "sources")
 TRIAL_OUTCOME = ("number", "state", "loss", "reason")
 
 
@@ -71,7 +72,7 @@ def _methods(comparison: Comparison, shared: dict[str, Any]) -> Iterator[Run]:
             step = int(point.pop("step"))
             metrics += _metrics(point, step)
         # As params too, because those are the axes that MLflow's compare view offers.
-        params = {key: about.get(key) for key in ("level", "model", "rule", "sources")}
+        params = dict.fromkeys(AXES, "none") | _texts({key: about.get(key) or None for key in AXES})
         yield _run(row["method"], params, shared | about | {"kind": "method"}, metrics)
 
 

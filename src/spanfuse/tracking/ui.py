@@ -12,6 +12,7 @@ from spanfuse.tracking.store import Store
 from spanfuse.tracking.tracker import Tracker
 
 HOST = "127.0.0.1"
+RUNS_PAGE = "runs?workflowType=machine_learning"
 LISTENING = "Uvicorn running on"
 
 
@@ -42,7 +43,7 @@ def serve_ui(home: Path, port: int) -> None:
     ) as server:
         try:
             with suppress(KeyboardInterrupt):
-                last = _follow(server, f"http://{HOST}:{port}/#/experiments/{experiment}/runs")
+                last = _follow(server, f"http://{HOST}:{port}/#/experiments/{experiment}/{RUNS_PAGE}")
                 raise InputError(f"the MLflow server stopped: {without_credentials(last, store.uri)}")
         finally:
             server.terminate()
