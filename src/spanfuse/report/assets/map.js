@@ -185,8 +185,8 @@
     const texts = {
       "upper-value": plain(state.upper),
       "lower-value": plain(state.lower),
-      "area-above": `${area(above)} (${percent(above, known)} %)`,
-      "area-between": `Between the thresholds: ${area(between)} (${percent(between, known)} %)`,
+      "area-above": `${area(above)} (${percent(above, known)}\u00a0%)`,
+      "area-between": `Between the thresholds: ${area(between)} (${percent(between, known)}\u00a0%)`,
       "area-blank": area(view.values.length - known),
       "area-surveyed": `Surveyed: ${area(known)}${bare ? `. Grey with no point: ${area(bare)}` : ""}`,
       "repair-area": repair?.area,
