@@ -16,7 +16,7 @@ def blocks(table: pd.DataFrame, healthy: Array, count: int) -> tuple[str, Array]
     keys = [name for name in ("time", "x", "y") if name in table]
     order = table[keys].reset_index(drop=True).sort_values(keys, kind="stable").index.to_numpy()
     record = pd.Series(-1 - table.index.to_numpy(), table.index)
-    kinds = {"group": table["group"], "day": days(table), "record": record, "window": record * 0 + range(len(table))}
+    kinds = {"group": table["group"], "day": days(table), "record": record, "window": pd.Series(range(len(table)))}
     for kind, key in kinds.items():
         if key.nunique() < 2 and kind != "window":
             continue

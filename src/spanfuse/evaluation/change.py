@@ -30,7 +30,8 @@ def with_surveys(dataset: Dataset) -> Dataset:
     visits = date.groupby([records[name] for name in ("surface", "x", "y")]).nunique()
     if not (visits > 1).mean() > 0.5:
         return dataset
-    return replace(dataset, records=records.assign(group=date.map(moment, na_action="ignore")))
+    named = {"group": date.map(moment, na_action="ignore"), "surface": records["surface"].replace("", "deck")}
+    return replace(dataset, records=records.assign(**named))
 
 
 def over_time(result: AnyResult) -> AnyResult:
@@ -93,9 +94,10 @@ def _accumulated(deviations: Array) -> list[float]:
 
 def _growth(result: Result) -> Added:
     areas = result.tables["areas"].dropna(subset=["time", "damaged_percent"]).sort_values("time", kind="stable")
-    repeated = {str(surface) or "deck": own for surface, own in areas.groupby("surface") if own["time"].nunique() > 1}
+    repeated = {str(surface): own for surface, own in areas.groupby("surface") if own["time"].nunique() > 1}
     if not repeated:
-        return {}, {}, []
+        hint = "If these maps are surveys of one deck, give them one name in the surface column to see the change."
+        return {}, {}, [hint] * (areas["time"].nunique() > 1)
     changes = [_change(result.tables["map"], own).assign(surface=name) for name, own in repeated.items()]
     histories, trends = zip(*(_trend(own.assign(surface=name)) for name, own in repeated.items()), strict=True)
     tables = {"change": pd.concat(changes), "history": pd.concat(histories), "trend": pd.DataFrame(trends)}

@@ -8,6 +8,7 @@ import numpy as np
 from spanfuse.data import Array
 
 SMALLEST = 1e-300
+SKEW = 0.5  # distances are skewed, but log(distance + SKEW) is nearly symmetric
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class Reference:
         known = np.sort(scores[~np.isnan(scores)])
         if mostly_sound and len(known):
             lower = known[: (len(known) + 1) // 2]
-            known = np.r_[lower, 2 * lower[-1] - lower[::-1]]
+            known = np.r_[lower, (lower[-1] + SKEW) ** 2 / (lower[::-1] + SKEW) - SKEW]
         return cls(known)
 
     def p_values(self, scores: Array) -> Array:

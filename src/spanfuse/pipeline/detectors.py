@@ -17,7 +17,8 @@ from spanfuse.pipeline.members import source_features
 
 SMOOTH = Feature("capon", {"order": 32, "loading": 1e-3})
 FINE = Feature("spectrum", {"bins": 2048, "taper": 0.1})
-ON_DECKS = (SMOOTH, Feature("capon", {"order": 32, "loading": 1e-3, "band": 0.125}), Feature("ring_down"))
+# Widening bands suit any sample rate. In an oversampled hit, Capon's spectrum is mostly its own floor.
+ON_DECKS = (Feature("bands", {"bands": 24}), Feature("ring_down"))
 SINGLE, FREQUENCIES, SHAPES, SPECTRA = "single: ", "feature: frequencies", "feature: mode shapes", "decision: median"
 SOUND_SHARE = 0.6  # of a deck without labels, at least
 FEWEST_POINTS = 20  # that tell what is typical of a deck
