@@ -3,22 +3,31 @@ name: auto
 smooth: true
 screen: true
 lda: {_target_: spanfuse.models.lda.Lda, shrinkage: null}
-ridge: {_target_: spanfuse.models.ridge.Ridge, gamma: 0.5, penalty: 0.1}
+ridge: {_target_: spanfuse.models.ridge.Ridge, gamma: 0.5, penalty: 0.3}
 
 learners:
   fine_spectrum:
     feature: {name: capon, options: {order: 40, loading: 1.0e-4}}
     classifier: ${model.lda}
   coarse_spectrum:
-    feature: {name: capon, options: {order: 24, loading: 1.0e-2}}
+    feature: {name: capon, options: {order: 24, loading: 5.0e-2}}
     classifier: ${model.lda}
+    maps: false
   shared_spectrum:
     feature: {name: capon, options: {order: 48, loading: 1.0e-2}}
     classifier: ${model.lda}
     levels: [data]
+    maps: false
+  aligned_spectrum:
+    feature: {name: power}
+    classifier: {_target_: spanfuse.models.aligned.Aligned, bands: 64, floor: 0.05}
+    levels: [single, data]
+    sources: waveforms
+    maps: false
   spectrum:
     feature: {name: spectrum, options: {bins: 128, taper: 0.3}}
     classifier: ${model.lda}
+    maps: false
   peaks:
     feature: {name: amplitudes}
     classifier: ${model.ridge}
@@ -26,8 +35,12 @@ learners:
     feature: {name: capon, options: {order: 32, loading: 1.0e-3, band: 0.125}}
     classifier: ${model.lda}
     sources: impacts
+  low_spectrum_kernel:
+    feature: {name: capon, options: {order: 32, loading: 1.0e-3, band: 0.125}}
+    classifier: ${model.ridge}
+    sources: impacts
   bands:
-    feature: {name: bands, options: {bands: 48}}
+    feature: {name: bands, options: {bands: 48, level: false}}
     classifier: ${model.lda}
     sources: impacts
   ring_down:
@@ -42,6 +55,7 @@ learners:
     feature: {name: coherency}
     classifier: ${model.lda}
     levels: [data]
+    maps: false
 
 search:
   model.ridge.gamma: {low: 0.1, high: 2.0, log: true}

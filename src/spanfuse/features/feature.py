@@ -29,6 +29,7 @@ FEATURES: dict[str, Callable[..., Array]] = {
     "spectrum": spectral.log_spectrum,
     "bands": spectral.log_bands,
     "amplitudes": spectral.amplitudes,
+    "power": spectral.fine_power,
     "ring_down": spectral.ring_down,
     "capon": capon_spectrum,
     "coherency": coherency,

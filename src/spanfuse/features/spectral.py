@@ -41,9 +41,10 @@ def log_spectrum(signals: Array, rate_hz: float | None, bins: int = 128, taper: 
     return log_means(power(signals, taper), equal_edges(signals.shape[-1] // 2, bins))
 
 
-def log_bands(signals: Array, rate_hz: float | None, bands: int = 32, taper: float = 0.0) -> Array:
-    """Log power in at most `bands` bands that widen with frequency."""
-    return log_means(power(signals, taper), widening_edges(signals.shape[-1] // 2, bands))
+def log_bands(signals: Array, rate_hz: float | None, bands: int = 32, taper: float = 0.0, level: bool = True) -> Array:
+    """Log power in at most `bands` bands that widen with frequency. Without `level`, only their shape."""
+    found = log_means(power(signals, taper), widening_edges(signals.shape[-1] // 2, bands))
+    return found if level else found - found.mean(axis=-1, keepdims=True)
 
 
 def amplitudes(signals: Array, rate_hz: float | None, bins: int = 256) -> Array:
@@ -53,8 +54,18 @@ def amplitudes(signals: Array, rate_hz: float | None, bins: int = 256) -> Array:
     return np.cbrt(shares / (shares.sum(axis=1, keepdims=True) + TINY))
 
 
+def fine_power(signals: Array, rate_hz: float | None, lines: int = 4096) -> Array:
+    """(samples, channels, lines): the periodogram at twice its resolution, as a multiple of its mean."""
+    spectrum = fft.rfft(tapered(signals, 0.05), 2 * signals.shape[-1], norm="forward")
+    found = spectrum.real**2 + spectrum.imag**2
+    if (merged := -(-signals.shape[-1] // lines)) > 1:
+        found = np.add.reduceat(found, np.arange(0, found.shape[-1], merged), axis=-1)
+    return (found / (found.mean(axis=-1, keepdims=True) + TINY)).reshape(len(signals), -1, found.shape[-1])
+
+
 def ring_down(signals: Array, rate_hz: float | None, bands: int = 10) -> Array:
-    """Log power by band in stretches of time that double: how each band dies away after a hit."""
+    """Log power by band in stretches of time that double: how each band dies away, however hard the hit."""
     length = signals.shape[-1]
     ends = [length >> halvings for halvings in (3, 2, 1) if length >> halvings >= 8]
-    return np.hstack([log_bands(stretch, rate_hz, bands, taper=0.2) for stretch in np.split(signals, ends, axis=1)])
+    found = np.hstack([log_bands(stretch, rate_hz, bands, taper=0.2) for stretch in np.split(signals, ends, axis=1)])
+    return found - found.mean(axis=1, keepdims=True)

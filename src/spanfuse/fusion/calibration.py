@@ -8,8 +8,7 @@ import numpy as np
 from spanfuse.data import Array
 from spanfuse.fusion.rules import logs, softmax
 
-PULL = 8.0  # in samples: how strongly stacking weights are drawn towards being equal
-POWER = 0.5
+PULL = 20.0  # in records: how strongly stacking weights are drawn towards their first guess
 MOST_SAMPLES = 4000  # a few weights need no more
 
 
@@ -40,15 +39,23 @@ class Calibration:
 
 
 def stacking_weights(votes: Array, y: Array, prior: Array, independent: int) -> Array:
-    """Non-negative weights for the product rule. With few `independent` records they stay nearly equal."""
+    """Non-negative weights for the product rule.
+
+    With few `independent` records they stay close to the inverse square of each member's own loss.
+    """
     count = len(votes)
     rows = _usable(~np.isnan(votes[..., 0]).all(axis=0), y)
     if count == 1 or not len(rows):
         return np.ones(count)
     evidence = np.nan_to_num(logs(votes[:, rows]) - logs(prior))
-    unequal = np.eye(count) - 1 / count
-    penalty = (PULL * count * unequal + 0.1 / count) * max(1, len(rows) / max(independent, 1)) ** POWER
-    return _fit(evidence, y[rows], np.full(count, 1 / count), penalty, [1e-3] * count, logs(prior))
+    losses = -logs(votes[:, rows, y[rows]])
+    answers = np.count_nonzero(~np.isnan(losses), axis=1)
+    # One more answer, at chance, keeps a member that was seldom present from seeming perfect.
+    shares = ((np.nansum(losses, axis=1) + np.log(len(prior))) / (answers + 1)) ** -2
+    shares /= shares.sum()
+    departure = np.eye(count) - shares[:, None]
+    penalty = PULL * np.sqrt(max(1, len(rows) / max(independent, 1))) * departure.T @ departure + 0.1
+    return _fit(evidence, y[rows], shares, penalty, [1e-4] * count, logs(prior))
 
 
 def _usable(present: Array, y: Array) -> Array:

@@ -30,6 +30,7 @@ STORED = {
     "Detectors": "pipeline.detectors",
     "Monitor": "pipeline.novelty",
     "NoveltyModel": "pipeline.novelty",
+    "FittedAligned": "models.aligned",
     "FittedLda": "models.lda",
     "FittedRidge": "models.ridge",
     "FittedNetwork": "models.network",

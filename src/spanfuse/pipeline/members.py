@@ -51,6 +51,8 @@ def plan_members(recipe: Recipe, samples: Samples) -> list[Member]:
     claimed = {learner.unit for learner in recipe.learners.values()}
     members: dict[str, Member] = {}
     for name, learner in recipe.learners.items():
+        if samples.dataset.positioned.any() and not learner.maps:
+            continue
         sources = [
             source
             for source, timing in layout.sources.items()

@@ -22,6 +22,7 @@ class Learner:
     classifier: Classifier
     levels: Sequence[str] = ("single", "feature")
     sources: Literal["all", "waveforms", "impacts", "steady"] = "all"
+    maps: bool = True  # whether it also takes records that have positions
     unit: str | None = None  # only scalars in this unit, which no other learner then takes
 
     def takes(self, timing: Timing) -> bool:

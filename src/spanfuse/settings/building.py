@@ -52,6 +52,7 @@ def recipe(configuration: Configuration) -> Recipe:
             _built(own.classifier, f"model.learners.{name}.classifier"),
             own.levels,
             own.sources,
+            own.maps,
             own.unit,
         )
         for name, own in model.learners.items()

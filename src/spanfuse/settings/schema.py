@@ -37,6 +37,7 @@ class LearnerSettings(_Strict):
     classifier: dict[str, Any]
     levels: list[Literal["single", "data", "feature"]] = ["single", "feature"]
     sources: Literal["all", "waveforms", "impacts", "steady"] = "all"
+    maps: bool = True
     unit: str | None = None
 
 

@@ -1,0 +1,81 @@
+"""A classifier on spectra that are first stretched to match the training data's.
+
+Temperature moves all of a structure's resonances by one ratio, often further than damage moves any. Damage moves
+each by a ratio of its own, so it shows in what is left.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from spanfuse.data import Array
+from spanfuse.models.lda import FittedLda, Lda
+from spanfuse.models.protocol import Task
+
+STRETCHES = np.exp(np.linspace(-0.1, 0.1, 161))
+ROUNDS = 3  # of matching spectra to the template and averaging them into a sharper one
+TEMPLATE_SAMPLES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class FittedAligned:
+    template: Array  # (lines,): the usual amplitude spectrum
+    edges: Array  # (2 * bands + 3,), in lines; each band spans four steps, so neighbours overlap by half
+    floor: float
+    lda: FittedLda
+
+    def scores(self, x: Array) -> Array:
+        return self.lda.scores(_bands(x, self.template, self.edges, self.floor))
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """It takes the feature `power`: (samples, channels, lines), each channel with a mean of one."""
+
+    bands: int = 96
+    floor: float = 0.1  # added before the logarithm, to hide the valleys, where noise rules
+
+    accepts_missing: ClassVar[bool] = True
+
+    def fit(self, task: Task) -> FittedAligned:
+        amplitudes = _amplitudes(task.x[:: -(-len(task.x) // TEMPLATE_SAMPLES)])
+        template, lines = amplitudes.mean(axis=0), np.arange(task.x.shape[-1])
+        for _ in range(ROUNDS):
+            template = _read(amplitudes, lines * _stretches(amplitudes, template)[:, None]).mean(axis=0)
+        # Bands are narrow where the structure rings, however much faster than that it was sampled.
+        weight = np.r_[0, np.cumsum(template + 1e-6, dtype=float)]
+        steps = np.linspace(0, weight[-1], 2 * min(self.bands, len(lines) // 2) + 3)
+        edges = np.interp(steps, weight, np.arange(len(weight)))
+        lda = Lda().fit(Task(_bands(task.x, template, edges, self.floor), task.y, task.seed))
+        return FittedAligned(template, edges, self.floor, lda)
+
+
+def _amplitudes(power: Array) -> Array:
+    return np.sqrt(np.nansum(power, axis=1))
+
+
+def _stretches(amplitudes: Array, template: Array) -> Array:
+    """For each spectrum, the stretch of the template that correlates best with it."""
+    stretched = _read(template[None], np.arange(len(template)) / STRETCHES[:, None])
+    stretched -= stretched.mean(axis=1, keepdims=True)
+    stretched /= np.linalg.norm(stretched, axis=1, keepdims=True) + 1e-30
+    return STRETCHES[(amplitudes @ stretched.T).argmax(axis=1)]
+
+
+def _bands(power: Array, template: Array, edges: Array, floor: float) -> Array:
+    """Log power in each band, after the stretch; NaN for a missing channel."""
+    stretches = _stretches(_amplitudes(power), template)[:, None, None]
+    running = np.cumulative_sum(power, axis=-1, include_initial=True)
+    density = np.diff(_read(running, (edges - 0.5) * stretches + 0.5)) / np.diff(edges).astype(np.float32)
+    halves = density[..., :-1] + density[..., 1:]
+    bands = (halves[..., :-2:2] + halves[..., 1:-1:2] + halves[..., 2::2]) / 6
+    return np.log(np.maximum(bands, 0) + floor).reshape(len(power), -1)
+
+
+def _read(values: Array, places: Array) -> Array:
+    """Linear interpolation along the last axis, with the ends held."""
+    last = values.shape[-1] - 1
+    below = places.astype(np.intp).clip(0, last - 1)
+    low, high = (np.take_along_axis(values, at, axis=-1) for at in (below, below + 1))
+    return low + (high - low) * (places - below).astype(np.float32).clip(0, 1)
