@@ -113,6 +113,7 @@ def test_a_map_of_unusual_points_keeps_its_own_name_and_threshold(tmp_path):
     assert "How unusual" in (tmp_path / "figures" / "map.svg").read_text()
     assert layers(tmp_path / "figures" / "contours-1-deck.dxf")["ABOVE_0.9"].area == pytest.approx(30)
     assert not len(pixels(tmp_path / "figures" / "map.png", REDS[2])[0])
+    assert '"repair": null' in (tmp_path / "report.html").read_text()
 
 
 def test_a_decks_maps_add_up_by_area():

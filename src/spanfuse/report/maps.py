@@ -24,8 +24,8 @@ def everything(result: Result) -> Iterator[Block]:
     survey = Survey.of(result)
     yield viewer(survey, result, _origin(result))
     caption = (
-        f"{survey.quantity} by the selected method, red above {survey.threshold:g}, at true aspect ratio. The figure "
-        "is also saved as PNG, its values as figures/map.csv, and each map's contours as DXF."
+        f"{survey.quantity}, by the selected method: red above {survey.threshold:g}, at true aspect ratio. The figure "
+        f"is also saved as PNG, its values as figures/map.csv, and each map's contours as DXF. {_origin(result)}"
     )
     for number, first in enumerate(range(0, len(survey.decks), MAPS_A_FIGURE), 1):
         figure = _figure(survey, survey.decks[first : first + MAPS_A_FIGURE])

@@ -14,7 +14,7 @@ from spanfuse.report.wording import metric_name, number, span
 MOST_METHODS = 24  # in a figure; the table has all
 SCORES = ("balanced_accuracy", "accuracy", "f1", "roc_auc", "log_loss", "record_accuracy")
 TWINS = {"roc_auc": "damage_auc", "record_accuracy": "accuracy"}  # equal for two classes, and without windows
-NOT_SCORES = ("_low", "_high", "seconds", "seconds_per_sample")
+ALARMS = ("false_alarm_rate", "missed_rate")  # of task=novelty
 
 
 def leading(result: Comparison) -> pd.DataFrame:
@@ -52,7 +52,7 @@ def table(result: Comparison) -> Iterator[Table]:
         name for name, twin in TWINS.items() if {name, twin} <= {*results} and results[name].equals(results[twin])
     ]
     usual = [name for name in SCORES if name in scores and name not in repeats]
-    others = usual if "accuracy" in usual else [name for name in scores if not name.endswith(NOT_SCORES)][:5]
+    others = [name for name in ALARMS if name in scores] + usual
     bounds = results.reindex(columns=[f"{metric}_low", f"{metric}_high"]).to_numpy()
     numbers = {metric_name(metric): results[metric].map(number), "95 % interval": [span(*own) for own in bounds]}
     numbers |= {metric_name(name): results[name].map(number) for name in others}

@@ -21,6 +21,8 @@ MOST_VALUES = 1_500_000  # 4 MB of the page
 def viewer(survey: Survey, result: Result, origin: str) -> Viewer:
     methods = _methods(survey, result)
     areas = {row["map"]: row for row in result.tables.get("areas", pd.DataFrame()).to_dict("records")}
+    if result.metrics.get("task") == "novelty":
+        areas = {}  # unusual is not the same as in need of repair
     content = {
         "methods": methods,
         "quantity": survey.quantity,
