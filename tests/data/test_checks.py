@@ -67,3 +67,9 @@ def test_a_label_that_something_else_gives_away_is_found(noise):
 def test_findings_stay_short(noise):
     dataset = Dataset.from_arrays({"a": np.tile(noise, (200, 1))}, surface=np.arange(2400) % 100)
     assert 0 < sum(map(len, findings(dataset))) < 4000
+
+
+def test_labels_that_differ_by_a_slip_are_named():
+    signals = np.random.default_rng(0).standard_normal((4, 50))
+    (finding,) = findings(Dataset.from_arrays({"a": signals}, ["sound", "sound.", "1.5", "15"]))
+    assert '"sound" and "sound."' in finding

@@ -5,7 +5,7 @@ from spanfuse import Dataset, InputError
 from spanfuse.data import Source
 from spanfuse.data.layout import Layout
 from spanfuse.data.samples import Samples
-from spanfuse.data.timebase import is_impact, resample
+from spanfuse.data.timebase import is_impact, lengthen, resample
 from spanfuse.data.windows import cut
 
 
@@ -77,7 +77,16 @@ def test_steady_vibration_is_no_impact():
 def test_a_short_record_is_extended_to_the_trained_length_and_keeps_its_pitch():
     layout = Layout.of(with_rates([tone(100, 1000, seconds=4)], 1000))
     (signal,) = windows_of(with_rates([tone(100, 2000, seconds=0.3)], 2000), layout=layout).signals["a"]
-    assert np.abs(np.fft.rfft(signal)).argmax() / 4 == pytest.approx(100, abs=2)
+    assert np.abs(np.fft.rfft(signal)).argmax() / 4 == pytest.approx(100, abs=1 / 0.3)
+
+
+def test_extending_adds_no_energy_outside_the_signals_band():
+    signal = tone(103, 1000, 0.2)
+    extended = lengthen(signal, 4000, impact=False)
+    power = np.abs(np.fft.rfft(extended * np.hanning(4000))) ** 2
+    np.testing.assert_allclose(extended[:150], signal[:150], atol=1e-6)
+    assert extended.std() == pytest.approx(signal.std(), rel=0.1)
+    assert power[4 * 200 :].sum() < 1e-4 * power.sum()
 
 
 def test_a_window_with_a_gap_or_no_movement_is_not_usable():

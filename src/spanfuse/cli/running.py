@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
 from spanfuse.api.multirun import multirun
 from spanfuse.api.outputs import check_replaceable
 from spanfuse.api.studies import Study
 from spanfuse.cli import terminal
+from spanfuse.cli.progress import progress
 from spanfuse.evaluation import Comparison
 
 
@@ -22,14 +21,5 @@ def run_study(data: str | None, overrides: list[str], conf: Path | None, out: Pa
 
 def _with_progress(study: Study, out: Path) -> Comparison:
     terminal.show_dataset(study.dataset)
-    columns = (TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "left")
-    console = terminal.console
-    with Progress(
-        *columns, console=console, transient=True, speed_estimate_period=600, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("Training", total=1)
-
-        def advance(share: float) -> None:
-            bar.update(task, completed=min(share, 0.99), description="Training" if share < 1 else "Writing")
-
+    with progress(terminal.console) as advance:
         return study.run(out, advance)

@@ -81,7 +81,7 @@ def show_sweep(summary: pd.DataFrame, out: Path) -> None:
 
 
 def show_summary(summary: dict[str, Any]) -> None:
-    channels = pd.DataFrame(summary["channels"])
+    channels = pd.DataFrame(summary["channels"]).drop(columns="sample_rates", errors="ignore")
     _table(list(channels), channels.itertuples(index=False), ".6g")
     if "records" in summary:
         say(f"Records: {summary['records']}")

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -129,6 +130,12 @@ def _is_clipped(reading: Array) -> bool:
 def _label_findings(dataset: Dataset) -> Iterator[str]:
     if len(dataset.classes) < 2:
         return
+    spellings = defaultdict(list)
+    for label in dataset.classes:
+        spellings[normalize("NFKC", label).casefold().strip(" .,;:")].append(f'"{label}"')
+    for alike in spellings.values():
+        if len(alike) > 1:
+            yield f"The labels {listing(alike, ' and ')} count as different classes, but look like one."
     clues: dict[str, Any] = {"the group": dataset.records["group"].to_numpy()}
     for name, source in dataset.sources.items():
         if source.grid is None:

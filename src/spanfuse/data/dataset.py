@@ -161,6 +161,11 @@ class Dataset:
         """Which records have a position."""
         return self.records[["x", "y"]].notna().all(axis=1).to_numpy()
 
+    @property
+    def mapped(self) -> bool:
+        """Whether this is a survey of a surface."""
+        return bool(self.positioned.mean() > 0.5)
+
     def take(self, rows: ArrayLike) -> Self:
         """These records, given as indices or a mask."""
         rows = np.arange(len(self))[np.asarray(rows) if np.size(rows) else slice(0)]

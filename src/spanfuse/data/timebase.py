@@ -55,9 +55,18 @@ def from_sample(signal: Array, start: int) -> Array:
 
 
 def lengthen(signal: Array, length: int, impact: bool) -> Array:
-    """A hit stays at rest; steady vibration is mirrored, which keeps its spectrum."""
-    extra = (0, length - len(signal))
-    return np.pad(signal, extra, constant_values=np.nanmean(signal)) if impact else np.pad(signal, extra, "reflect")
+    """A hit stays at rest. Steady vibration is repeated in a way that keeps its spectrum."""
+    level, overlap = np.nanmean(signal), len(signal) // 4
+    if impact:
+        return np.pad(signal, (0, length - len(signal)), constant_values=level)
+    # Fading from copy to copy adds no clicks, and random signs keep the repeats from making a comb of the spectrum.
+    step = len(signal) - overlap
+    rise = np.sin(np.pi / 2 * (np.arange(overlap) + 0.5) / overlap)
+    signs = np.r_[1, np.random.default_rng(0).choice([-1, 1], length // step)]
+    copies = np.outer(signs, (signal - level) * np.r_[rise, np.ones(step - overlap), rise[::-1]])
+    copies[1:, :overlap] += copies[:-1, step:]
+    copies[0, :overlap] = signal[:overlap] - level
+    return level + copies[:, :step].ravel()[:length]
 
 
 def _deviation(signal: Array) -> Array:

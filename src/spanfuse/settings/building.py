@@ -82,7 +82,13 @@ def recipe(configuration: Configuration) -> Recipe:
     # Trials leave out the simulation's long tables, which are slow to copy.
     untuned = configuration.changed({"tuning.enabled": False, "data.simulate": None})
     search = Search(space, tuning.trials, tuning.sampler, grid, tuning.study)
-    return replace(plain, search=search, vary=lambda values: recipe(untuned.changed(values)))
+
+    def vary(values: dict[str, Any]) -> Recipe:
+        # The other rules stay behind the chosen one, so that every fold scores them all.
+        rules = {"rules": [values["rules"], *search.searched["rules"]]} if "rules" in values else {}
+        return recipe(untuned.changed(values | rules))
+
+    return replace(plain, search=search, vary=vary)
 
 
 def plan(configuration: Configuration) -> Plan:
