@@ -1,4 +1,5 @@
 # Bearing faults from the Case Western Reserve University Bearing Data Center (no licence stated).
+# A DVC project of its own. `code` links to spanfuse's source, since .dvcignore applies only inside a project.
 vars:
   - url: https://github.com/s-whynot/CWRU-dataset
     rev: 0d07cb1caf0a5a68a955c2f43cfc21b9a208406a
@@ -9,35 +10,33 @@ stages:
     outs: [data]
 
   prepare:
-    wdir: ../..
     cmd:
-      - python pipelines/cwru/manifest.py
-      - spanfuse prepare pipelines/cwru/cwru.csv --out prepared/cwru.parquet
+      - python manifest.py
+      - spanfuse prepare cwru.csv --out prepared.parquet
     deps:
-      - pipelines/cwru/data
-      - pipelines/cwru/manifest.py
-      - src/spanfuse/data
-      - src/spanfuse/readers
+      - data
+      - manifest.py
+      - code/data
+      - code/readers
     outs:
-      - pipelines/cwru/cwru.csv
-      - prepared/cwru.parquet
+      - cwru.csv
+      - prepared.parquet
 
   compare:
-    wdir: ../..
-    cmd: spanfuse compare prepared/cwru.parquet --conf conf experiment=cwru --out results/cwru
+    cmd: spanfuse compare prepared.parquet --conf ../../conf experiment=cwru --out results
     params:
-      - conf/experiment/cwru.yaml:
+      - ../../conf/experiment/cwru.yaml:
     deps:
-      - prepared/cwru.parquet
-      - conf/config.yaml
-      - conf/model/auto.yaml
-      - conf/split/auto.yaml
-      - src/spanfuse
+      - prepared.parquet
+      - ../../conf/config.yaml
+      - ../../conf/model/auto.yaml
+      - ../../conf/split/auto.yaml
+      - code
     outs:
-      - results/cwru
+      - results
 
 metrics:
-  - ../../results/cwru/metrics.json
+  - results/metrics.json
 
 plots:
-  - ../../results/cwru/figures/reliability.csv: {x: confidence, y: observed}
+  - results/figures/reliability.csv: {x: confidence, y: observed}

@@ -1,4 +1,5 @@
 # Slab 1 of the FHWA Turner-Fairbank NDE laboratory (CC0).
+# A DVC project of its own. `code` links to spanfuse's source, since .dvcignore applies only inside a project.
 vars:
   - url: https://github.com/TFHRCFASTNDElab/CHARISMA
     rev: 8735da127d902e2db8a6faef818d55f99947fd8e
@@ -12,34 +13,32 @@ stages:
     outs: [data]
 
   prepare:
-    wdir: ../..
-    cmd: spanfuse prepare pipelines/fhwa/slab1.yaml --out prepared/fhwa_slab.parquet
+    cmd: spanfuse prepare slab1.yaml --out prepared.parquet
     deps:
-      - pipelines/fhwa/data
-      - pipelines/fhwa/slab1.yaml
-      - src/spanfuse/data
-      - src/spanfuse/readers
+      - data
+      - slab1.yaml
+      - code/data
+      - code/readers
     outs:
-      - prepared/fhwa_slab.parquet
+      - prepared.parquet
 
   compare:
-    wdir: ../..
-    cmd: spanfuse compare prepared/fhwa_slab.parquet --conf conf experiment=fhwa_slab --out results/fhwa_slab
+    cmd: spanfuse compare prepared.parquet --conf ../../conf experiment=fhwa_slab --out results
     params:
-      - conf/experiment/fhwa_slab.yaml:
+      - ../../conf/experiment/fhwa_slab.yaml:
     deps:
-      - prepared/fhwa_slab.parquet
-      - conf/config.yaml
-      - conf/model/auto.yaml
-      - conf/model/conventional.yaml
-      - conf/model/wavelet_svm.yaml
-      - conf/split/auto.yaml
-      - src/spanfuse
+      - prepared.parquet
+      - ../../conf/config.yaml
+      - ../../conf/model/auto.yaml
+      - ../../conf/model/conventional.yaml
+      - ../../conf/model/wavelet_svm.yaml
+      - ../../conf/split/auto.yaml
+      - code
     outs:
-      - results/fhwa_slab
+      - results
 
 metrics:
-  - ../../results/fhwa_slab/metrics.json
+  - results/metrics.json
 
 plots:
-  - ../../results/fhwa_slab/figures/reliability.csv: {x: confidence, y: observed}
+  - results/figures/reliability.csv: {x: confidence, y: observed}

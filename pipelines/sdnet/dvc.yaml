@@ -1,4 +1,5 @@
 # SDNET2021 impact echo, by Ichi and Dorafshan, as resampled by E. Hoxha (no licence stated).
+# A DVC project of its own. `code` links to spanfuse's source, since .dvcignore applies only inside a project.
 vars:
   - url: https://github.com/ehoxha91/impact_echo_datasets
     rev: ff970edfa89637623e13cd89132c5266862c6344
@@ -9,34 +10,32 @@ stages:
     outs: [data]
 
   prepare:
-    wdir: ../..
-    cmd: spanfuse prepare pipelines/sdnet/sdnet.yaml --out prepared/sdnet.parquet
+    cmd: spanfuse prepare sdnet.yaml --out prepared.parquet
     deps:
-      - pipelines/sdnet/data
-      - pipelines/sdnet/sdnet.yaml
-      - src/spanfuse/data
-      - src/spanfuse/readers
+      - data
+      - sdnet.yaml
+      - code/data
+      - code/readers
     outs:
-      - prepared/sdnet.parquet
+      - prepared.parquet
 
   compare:
-    wdir: ../..
-    cmd: spanfuse compare prepared/sdnet.parquet --conf conf experiment=sdnet --out results/sdnet
+    cmd: spanfuse compare prepared.parquet --conf ../../conf experiment=sdnet --out results
     params:
-      - conf/experiment/sdnet.yaml:
+      - ../../conf/experiment/sdnet.yaml:
     deps:
-      - prepared/sdnet.parquet
-      - conf/config.yaml
-      - conf/model/auto.yaml
-      - conf/model/conventional.yaml
-      - conf/model/wavelet_svm.yaml
-      - conf/split/auto.yaml
-      - src/spanfuse
+      - prepared.parquet
+      - ../../conf/config.yaml
+      - ../../conf/model/auto.yaml
+      - ../../conf/model/conventional.yaml
+      - ../../conf/model/wavelet_svm.yaml
+      - ../../conf/split/auto.yaml
+      - code
     outs:
-      - results/sdnet
+      - results
 
 metrics:
-  - ../../results/sdnet/metrics.json
+  - results/metrics.json
 
 plots:
-  - ../../results/sdnet/figures/reliability.csv: {x: confidence, y: observed}
+  - results/figures/reliability.csv: {x: confidence, y: observed}

@@ -98,9 +98,9 @@ class Machine:
                     return port
 
     def need(self, program):
-        if found := shutil.which(program, path=self.environment["PATH"]):
-            return found
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed; .ci/run installs it")
+        if not (found := shutil.which(program, path=self.environment["PATH"])):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed; .ci/run installs it")
+        return found
 
     def commit(self, folder):
         for command in ("git init --quiet", "git add .", "git commit --quiet --message state"):
@@ -141,9 +141,9 @@ def checkout(machine, root):
     """A new repository with the files that a clone of this one would have."""
     folder = machine.folder / "checkout"
     for name in machine.run("git ls-files -z --cached --others --exclude-standard", root).split("\0"):
-        if (root / name).is_file() and not name.endswith("dvc.lock"):
+        if ((root / name).is_file() or (root / name).is_symlink()) and not name.endswith("dvc.lock"):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(root / name, folder / name)
+            shutil.copy(root / name, folder / name, follow_symlinks=False)
     machine.commit(folder)
     return folder
 

@@ -60,8 +60,8 @@ def test_two_nodes_give_the_local_results_though_one_is_killed(machine, study, t
     }
     port, stalled = machine.port(), tmp_path / "stalled"
     start = (
-        "ray start --block --disable-usage-stats --num-cpus 1 --object-store-memory 100000000 --resources '{\"TPU\": 0}' "
-        "--min-worker-port 0 --max-worker-port 0 --dashboard-agent-listen-port 0"
+        "ray start --block --disable-usage-stats --num-cpus 1 --object-store-memory 100000000 "
+        "--resources '{\"TPU\": 0}' --min-worker-port 0 --max-worker-port 0 --dashboard-agent-listen-port 0"
     )
     address = f"127.0.0.1:{port}"
     with machine.serve(f"{start} --head --port {port} --include-dashboard false", port, **private) as head:

@@ -68,7 +68,7 @@ def postgres(machine, running, port, settings):
     if user:  # PostgreSQL refuses to run as root
         shutil.chown(folder, user)
     name, initdb = settings["POSTGRES_USER"], Path(machine.need("initdb")).resolve()
-    create = [initdb, "--username", name, *"--auth scram-sha-256 --pwfile password -E UTF8 --no-sync data".split()]
+    create = f"{initdb} --username {name} --auth scram-sha-256 --pwfile password --encoding UTF8 --no-sync data"
     machine.run(create, folder, user=user)
     command = [initdb.with_name("postgres"), *f"-D data -h 127.0.0.1 -p {port} -F -k {folder}".split()]
     server = running.enter_context(machine.serve(command, port, folder, user=user))

@@ -3,6 +3,7 @@ import re
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,29 +37,27 @@ def ran(printed):
     return set(re.findall(r"Running stage '(.+)'", printed))
 
 
-def test_each_stage_depends_on_the_settings_that_it_reads(root, tmp_path, monkeypatch):
+@pytest.mark.parametrize("project", [".", *(f"pipelines/{name}" for name in UPSTREAM)])
+def test_each_stage_depends_on_the_settings_that_it_reads(root, tmp_path, monkeypatch, project):
     from dvc.repo import Repo
     from omegaconf import OmegaConf
 
     monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "site"))
-    for path in [root / "dvc.yaml", *root.glob("pipelines/*/dvc.yaml")]:
-        (tmp_path / path.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, tmp_path / path.relative_to(root))
-    stages = Repo(str(tmp_path), uninitialized=True).index.stages
+    (tmp_path / project).mkdir(parents=True, exist_ok=True)
+    shutil.copy(root / project / "dvc.yaml", tmp_path / project)
+    stages = [stage for stage in Repo(str(tmp_path), uninitialized=True).index.stages if "--conf" in stage.cmd]
     read, load = set(), OmegaConf.load
     monkeypatch.setattr(OmegaConf, "load", lambda file: read.add(Path(file.name).resolve()) or load(file))
 
-    configured = [stage for stage in stages if "--conf" in stage.cmd]
-    assert len(configured) == 11
-    for stage in configured:
+    assert stages
+    for stage in stages:
         read.clear()
         building.plan(compose([word for word in stage.cmd.split() if "=" in word], root / "conf"))
-        files = {path.relative_to(root).as_posix() for path in read if path.is_relative_to(root / "conf")}
-        # Of the data's settings, a prepared file stands for the simulation; tracking and execution change no result.
-        matter = "conf/data/" if "prepare " in stage.cmd else ("conf/model/", "conf/experiment/", "conf/split/")
-        needed = {file for file in files if file.startswith(matter)}
+        # A prepared file stands for the simulation's settings; tracking and execution change no result.
+        groups = ["data"] if "prepare " in stage.cmd else ["model", "experiment", "split"]
+        needed = {path for path in read for group in groups if path.is_relative_to(root / "conf" / group)}
         assert needed
-        assert needed <= {dependency.def_path for dependency in stage.deps}, stage.addressing
+        assert needed <= {(root / project / one.def_path).resolve() for one in stage.deps}, stage.addressing
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +93,17 @@ def test_prepared_data_is_the_same_byte_for_byte(machine, checkout, reproduced):
 
 
 @pytest.mark.slow
+def test_a_new_clone_pulls_the_results_and_has_nothing_to_do(machine, checkout, reproduced, tmp_path):
+    machine.run(["dvc", "remote", "add", "--default", "store", tmp_path / "remote"], checkout)
+    machine.commit(checkout)
+    machine.run("dvc push", checkout)
+    machine.run(["git", "clone", checkout, tmp_path / "clone"])
+    machine.run("dvc pull", tmp_path / "clone")
+    assert json.loads(machine.run("dvc status --json", tmp_path / "clone")) == {}
+    assert machine.run("dvc metrics show", tmp_path / "clone") == machine.run("dvc metrics show", checkout)
+
+
+@pytest.mark.slow
 def test_the_plots_are_drawn(machine, checkout, reproduced):
     drawn = json.loads(machine.run("dvc plots show --json", checkout))["data"]
     assert len([plot for [plot] in drawn.values() if plot["content"]["data"]["values"]]) == 2
@@ -124,14 +134,17 @@ def test_a_pipeline_fetches_its_pinned_data(machine, checkout, sample_data, tmp_
     pipeline.write_text(re.sub(r"url: \S+", f"url: {upstream.as_uri()}", text))
     shrink(checkout, experiment, defaults=[{"override /model": "spectrum_lda"}])
 
-    assert len(ran(machine.run(["dvc", "repro", pipeline], checkout))) == 3
-    assert not ran(machine.run(["dvc", "repro", pipeline], checkout))
-    assert f"results/{experiment}/metrics.json" in machine.run("dvc metrics show", checkout)
-    prepared, published = (
-        spanfuse.load(checkout / f"prepared/{experiment}.parquet"),
-        sample(name, sample_data, pipeline),
-    )
-    assert prepared.fingerprint == published.fingerprint
+    assert ran(machine.run("dvc repro", pipeline.parent)) == {"fetch", "prepare", "compare"}
+    (checkout / "src/spanfuse/__pycache__").mkdir(exist_ok=True)
+    (checkout / f"src/spanfuse/__pycache__/{name}.pyc").touch()
+    assert not ran(machine.run("dvc repro", pipeline.parent))
+    assert "balanced_accuracy" in machine.run("dvc metrics show", pipeline.parent)
+    prepared, published = spanfuse.load(pipeline.with_name("prepared.parquet")), sample(name, sample_data, pipeline)
+    assert replace(prepared, records=prepared.records[list(published.records)]).fingerprint == published.fingerprint
+
+    with (checkout / "src/spanfuse/errors.py").open("a") as code:
+        code.write("# changed\n")
+    assert list(json.loads(machine.run("dvc status --json", pipeline.parent))) == ["compare"]
 
 
 def lengthen(folder):

@@ -59,7 +59,7 @@ def install(machine, tmp_path):
 
 @pytest.mark.slow
 def test_a_wheel_holds_every_file_and_compares(machine, checkout, install, tmp_path):
-    source = shutil.copytree(checkout, tmp_path / "source")
+    source = shutil.copytree(checkout, tmp_path / "source", symlinks=True)
     machine.run(["python", "-m", "pip", "wheel", *OFFLINE, "--no-deps", source], tmp_path)
     [wheel] = tmp_path.glob("*.whl")
     files = machine.run("git ls-files src conf", checkout).split()
@@ -76,7 +76,7 @@ def test_an_install_from_git_compares(checkout, install):
 
 @pytest.mark.slow
 def test_an_editable_install_sees_edits_to_conf(checkout, install, tmp_path):
-    source = shutil.copytree(checkout, tmp_path / "source")
+    source = shutil.copytree(checkout, tmp_path / "source", symlinks=True)
     spanfuse = install("--editable", source)
     with (source / "conf/data/laboratory.yaml").open("a") as settings:
         settings.write("channels: [B]\n")

@@ -122,7 +122,7 @@ def test_a_server_that_goes_down_midway_costs_no_result_and_shows_no_password(ma
         (tmp_path / "go").touch()
         assert run.wait(120) == 0
     assert "the results are complete, but MLflow at http://***@127.0.0.1" in run.log.read_text()
-    assert {"report.html", "results.csv", "model", "config.yaml"} <= set(os.listdir(tmp_path / "run"))
+    assert {"report.html", "results.csv", "model", "config.yaml"} <= {path.name for path in tmp_path.glob("run/*")}
     written = [run.log, *filter(os.path.isfile, tmp_path.rglob("*"))]
     assert not [file for file in written if b"hunter2" in file.read_bytes()]
 

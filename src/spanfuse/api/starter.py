@@ -14,7 +14,7 @@ from spanfuse.errors import InputError
 TEMPLATE = Path(__file__).with_name("new_study")
 # Wheels leave out hidden files, so these are not in the template.
 HIDDEN = {
-    ".gitignore": "/prepared.parquet\n/results/\n/runs/\n__pycache__/\n",
+    ".gitignore": "/prepared.parquet\n/results/\n/dvc_plots/\n/runs/\n__pycache__/\n",
     ".dvcignore": "__pycache__/\n",
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
     ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",
