@@ -135,7 +135,7 @@ class TestWithoutTheReport:
         spanfuse("prepare far/away/rig.csv --out two.parquet")
         assert Path("one.parquet").read_bytes() == Path("two.parquet").read_bytes()
         for data, out in (("rig/rig.csv", "read"), ("one.parquet", "stored")):
-            spanfuse(f"compare {data} {QUICK} execution.cache=false --out {out}")
+            spanfuse(f"compare {data} {QUICK} split=random execution.cache=false --out {out}")
         assert Path("read/predictions.csv").read_bytes() == Path("stored/predictions.csv").read_bytes()
 
     def test_a_log_gets_lines_of_progress(self, spanfuse, monkeypatch):

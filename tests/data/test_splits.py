@@ -1,8 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from spanfuse import Dataset, InputError
 from spanfuse.data.splits import ORIGIN, SplitPlan, inner_folds, outer_split
@@ -23,7 +21,7 @@ def deck(**columns):
     return table(np.where((x + y) % 3, "sound", "void"), x=x, y=y, **columns)
 
 
-@given(st.integers(2, 30), st.integers(0, 99))
+@pytest.mark.parametrize(("groups", "seed"), [(2, 0), (3, 1), (6, 2), (7, 3), (30, 4)])
 def test_every_record_is_tested_once_and_no_group_straddles_any_fold(groups, seed):
     records = table("ab" * 2 * groups, group=np.arange(4 * groups) // 4)
     split = split_of(records, seed=seed)

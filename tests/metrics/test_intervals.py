@@ -6,7 +6,7 @@ from spanfuse.metrics import auc
 from spanfuse.metrics.intervals import Bootstrap, score_interval, verdict
 
 
-@pytest.mark.parametrize("groups", [6, 30, 600])
+@pytest.mark.parametrize("groups", [6, 30, pytest.param(600, marks=pytest.mark.slow)])
 def test_intervals_hold_the_true_accuracy_although_samples_of_a_group_are_alike(groups):
     random, group, covered = np.random.default_rng(0), np.repeat(np.arange(groups), 20), []
     bootstrap = Bootstrap.of(group, 0)

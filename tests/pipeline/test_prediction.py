@@ -91,6 +91,19 @@ def test_a_lone_unnamed_channel_is_the_models_lone_waveform_but_a_named_one_is_n
             which.predict(data({name: new}))
 
 
+def test_arrays_are_renamed_as_they_were_in_training():
+    renaming = spanfuse.compare(
+        data(signals(0)), *QUICK, model="spectrum_lda", channels={"left": "a", "right": "c"}
+    ).model
+    new = signals(1)
+    expected = renaming.predict(data({"left": new["a"], "right": new["c"]}))
+    pd.testing.assert_frame_equal(renaming.predict(data(new)), expected)
+
+
+def test_a_few_samples_are_no_signal(model):
+    assert model.predict(data(signals(1, seconds=0.03)))["prediction"].isna().all()
+
+
 def test_a_value_where_a_waveform_was_is_refused(model):
     with pytest.raises(InputError, match="single value here"):
         model.predict(data({"a": np.arange(20)}))

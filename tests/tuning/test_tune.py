@@ -12,10 +12,11 @@ from spanfuse.settings import compose
 
 pytestmark = pytest.mark.usefixtures("study_folder", "no_report")
 QUICK = ("model=spectrum_lda", "tracking=none", "n_jobs=1", "split=random", "data.window=100", "tuning.trials=4")
+AKIN = ("compact_cnn", "logistic", "mlp")  # to a model that the quick tests search
 MODELS = sorted(path.name[:-5] for path in (files("spanfuse.conf") / "model").iterdir() if path.name[0] != "_")
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.slow] * (name in AKIN)) for name in MODELS])
 def test_every_models_space_can_be_searched(name, rig):
     overrides = [*QUICK, f"model={name}", "++model.max_steps=4", "tuning.trials=2", "data.channels=[a]"]
     if not (space := compose(overrides).settings.model.search):

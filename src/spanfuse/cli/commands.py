@@ -42,6 +42,7 @@ def main() -> None:
     """Find out which way of combining sensors detects damage best, and keep that model.
 
     DATA is a manifest, a path pattern such as 'tests/{label}/*.csv', a survey description or a prepared file.
+
     Try: spanfuse compare experiment=demo
     """
 
@@ -158,7 +159,7 @@ def ui(port: int) -> None:
 @main.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
 def init(folder: Path) -> None:
-    """Start a study of your own: conf, dvc.yaml and an example manifest."""
+    """Start a study of your own, with conf and dvc.yaml."""
     from spanfuse.api.starter import create_study
 
     create_study(folder)

@@ -49,6 +49,11 @@ def show_comparison(comparison: Comparison, out: Path) -> None:
         for row in shown.to_dict("records")
     ]
     _table(["method", metric, "95 % interval", ""], rows)
+    if best := comparison.best_settings:
+        listed = " ".join(
+            f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}" for key, value in best.items()
+        )
+        say(f"Best settings, in {out / 'best'}: {listed}")
     _finish(comparison, out)
 
 

@@ -163,8 +163,8 @@ class Dataset:
 
     @property
     def mapped(self) -> bool:
-        """Whether this is a survey of a surface."""
-        return bool(self.positioned.mean() > 0.5)
+        """Whether this is a survey of a surface, which recordings that all state one place are not."""
+        return bool(self.positioned.mean() > 0.5 and self.records[["x", "y"]].nunique().max() > 1)
 
     def take(self, rows: ArrayLike) -> Self:
         """These records, given as indices or a mask."""

@@ -89,7 +89,7 @@ def neighbours(xy: Array, surface: Array) -> tuple[Array, Array]:
     distances = np.full((len(xy), NEIGHBOURS), np.inf, dtype=np.float32)
     distances[:, 0] = 0
     others = np.repeat(np.arange(len(xy))[:, None], NEIGHBOURS, axis=1)
-    for _, rows in parts(surface, np.isfinite(xy).all(axis=1)):
+    for _, rows in parts(surface, np.asarray(np.isfinite(xy).all(axis=1))):
         count = min(NEIGHBOURS, len(rows))
         distances[rows, :count], nearest = KDTree(xy[rows]).query(xy[rows], k=range(1, count + 1))
         others[rows, :count] = rows[nearest]

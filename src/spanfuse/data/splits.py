@@ -70,7 +70,10 @@ def inner_folds(records: pd.DataFrame, count: int, seed: int) -> list[Fold]:
     folds = _cross(records, "auto", count, seed).folds
     if _learnable_share(records, folds) <= 0.5:
         return []
-    return [fold for fold in folds if _learnable_share(records, [fold])]
+    folds = [fold for fold in folds if _learnable_share(records, [fold])]
+    labels = records["label"]
+    scored = {label for fold in folds for label in set(labels[fold.test]) & set(labels[fold.train])}
+    return folds if len(scored) > 1 else []
 
 
 def _cross(records: pd.DataFrame, kind: Kind, count: int, seed: int) -> Split:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spanfuse.data.dataset import Array, Dataset, Source
-from spanfuse.data.layout import Layout, Timing
+from spanfuse.data.layout import SHORTEST, Layout, Timing
 from spanfuse.data.timebase import from_sample, lengthen, onset, resample
 from spanfuse.errors import InputError
 
@@ -85,7 +85,7 @@ def _stack(readings: list[Array], counts: Array, timing: Timing) -> tuple[Array,
     else:
         windows = np.full((counts.sum(), length), np.nan, dtype=np.float32)
         for reading, first, count in zip(readings, np.cumsum(counts) - counts, counts, strict=True):
-            if len(reading):
+            if len(reading) >= min(length, SHORTEST):
                 _fill(windows[first : first + count], reading, timing)
     spans = np.ptp(windows, axis=1)
     usable = np.isfinite(spans) & (timing.scalar | (spans > 0))

@@ -104,7 +104,8 @@ def _decode(node: Any, arrays: dict[str, Array], trust_code: bool) -> Any:
         return node
     if "array" in node:
         return arrays[node["array"]]
-    items = {key: _decode(item, arrays, trust_code) for key, item in node.get("fields", node.get("items")).items()}
+    parts = node["fields" if "class" in node else "items"]
+    items = {key: _decode(item, arrays, trust_code) for key, item in parts.items()}
     if "class" not in node:
         return items
     if node["class"] == "FittedNetwork" and items["architecture"] not in OWN_NETWORKS and not trust_code:

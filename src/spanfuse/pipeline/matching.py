@@ -12,12 +12,16 @@ from spanfuse.data.repair import repair
 from spanfuse.data.samples import Samples
 from spanfuse.errors import InputError
 from spanfuse.readers import units
+from spanfuse.readers.selection import Selection
 
 UNNAMED = "ch1"  # what readers call a file's only channel if the file does not name it
 
 
 def samples_for(layout: Layout, reading: dict[str, Any], dataset: Dataset) -> Samples:
     """Its notes say where the new data differs from the training data."""
+    if reading.get("channels") and not dataset.sources.keys() & layout.sources.keys():
+        chosen = Selection(reading["channels"]).apply(dataset)  # arrays come under the names that training changed
+        dataset = chosen if chosen.sources else dataset
     sources, notes = _renamed(layout, dataset), list(dataset.notes)
     notes += [f'The model does not know the source "{name}".' for name in sources if name not in layout.sources]
     for name, timing in layout.sources.items():

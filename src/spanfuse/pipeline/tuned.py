@@ -36,7 +36,7 @@ def tune(recipe: Recipe, train: Samples, folds: list[Fold], execution: Execution
     identity = digest(train.dataset.fingerprint, train.layout, settings, code)[:16]
     # By rows, not ids: the blocks of time of one recording share its id.
     part = digest(*(rows for fold in folds for rows in (fold.train, fold.test)))[:16]
-    journal = execution.journal and Journal(execution.journal, recipe.search.study or identity, identity, part)
+    journal = Journal(execution.journal, recipe.search.study or identity, identity, part) if execution.journal else None
     steps = 2 if has_network(recipe) else len(folds)
     return search(recipe.search, _Trials(recipe, train, folds, execution).evaluate, steps, recipe.seed, journal)
 

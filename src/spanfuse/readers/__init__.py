@@ -15,7 +15,7 @@ from spanfuse.readers.selection import Patterns, Selection
 from spanfuse.readers.single import read_single
 from spanfuse.readers.table import SPREADSHEETS
 
-__all__ = ["describe", "is_recording", "read"]
+__all__ = ["choose", "describe", "is_recording", "read"]
 
 
 def read(
@@ -53,6 +53,12 @@ def describe(data: str | Path, **settings: Any) -> dict[str, Any]:
     return {"channels": entries}
 
 
+def choose(dataset: Dataset, selection: Selection) -> Dataset:
+    """The reading settings, on a data set whose sources are built already."""
+    dataset = selection.apply(dataset)
+    return cut_at_hits(dataset, {}) if selection.hits and not dataset.reading.get("hits") else dataset
+
+
 def _reader(path: Path) -> Callable[[Path, Selection], Dataset]:
     suffix = path.suffix.lower()
     if path.is_dir():
@@ -81,14 +87,10 @@ def _is_store(path: Path) -> bool:
 def _read_store(path: Path, selection: Selection) -> Dataset:
     from spanfuse.data import store
 
-    dataset = selection.apply(store.read(path))
-    if selection.hits and not dataset.reading.get("hits"):
-        return cut_at_hits(dataset, {})
-    return dataset
+    return choose(store.read(path), selection)
 
 
 def _read_survey(path: Path, selection: Selection) -> Dataset:
     from spanfuse.readers.survey import read_survey
 
-    dataset = selection.apply(read_survey(path))
-    return cut_at_hits(dataset, {}) if selection.hits else dataset
+    return choose(read_survey(path), selection)

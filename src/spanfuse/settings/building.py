@@ -15,7 +15,8 @@ from spanfuse.errors import InputError
 from spanfuse.evaluation.comparing import Plan
 from spanfuse.features import FEATURES, Feature
 from spanfuse.pipeline.recipe import Learner, Recipe
-from spanfuse.readers import read
+from spanfuse.readers import choose, read
+from spanfuse.readers.selection import Selection
 from spanfuse.settings.composing import Configuration, compose
 from spanfuse.settings.schema import FeatureSettings, Settings
 from spanfuse.tuning import Search
@@ -34,13 +35,11 @@ def dataset(settings: Settings) -> Dataset:
 
 def chosen_channels(given: Dataset, settings: Settings) -> Dataset:
     """The reading settings, for data that was not read from files."""
-    from spanfuse.readers.selection import Selection
-
     data = settings.data
-    if not (data.channels or data.exclude or data.sample_rate):
+    if not (data.channels or data.exclude or data.sample_rate or data.hits):
         return given
-    selection = Selection(data.channels, data.exclude, data.sample_rate, False)
-    return selection.finish(selection.apply(given))
+    selection = Selection(data.channels, data.exclude, data.sample_rate, data.hits)
+    return selection.finish(choose(given, selection))
 
 
 def recipe(configuration: Configuration) -> Recipe:
@@ -115,7 +114,7 @@ def absolute(path: str | Path) -> str:
 
 def _dotted(space: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """+model.search.data.window=[50,100] nests where a conf file has one dotted key; null drops a setting."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, values in space.items():
         nested = isinstance(values, dict) and "low" not in values and "high" not in values
         flat |= _dotted(values, f"{prefix}{key}.") if nested else {prefix + key: values}
