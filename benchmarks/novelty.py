@@ -46,8 +46,8 @@ def campaign(loss: float, bars: list[int], *overrides: str, **changes: object) -
 def campaigns() -> dict[str, dict]:
     bars = [4, 11, 19, 27, 32, 38]
     return {
-        "bridge": campaign(0.25, bars),
-        "bridge, hammer": campaign(0.25, bars, excitation="hammer", samples=400),
+        "bridge": campaign(0.2, bars),
+        "bridge, hammer": campaign(0.2, bars, excitation="hammer", samples=400),
         "frame": campaign(0.6, [11, 18, 39, 46, 67, 101], "data/structure=frame"),
         "footbridge": campaign(0.15, [3, 6, 9, 13, 16, 19], structure=FOOTBRIDGE, samples=4000),
     }
@@ -82,7 +82,7 @@ def autoregressive_distances(signals: list[np.ndarray], order: int, train: np.nd
 
 
 def baseline(dataset: Dataset, train: np.ndarray, healthy: np.ndarray, rate: float) -> dict[str, float]:
-    """With hindsight on its side: the best order, and a threshold that gives exactly `rate` on the healthy test days."""
+    """With hindsight on its side: the best order, and a threshold that gives `rate` on the healthy test days."""
     weather = dataset.records[["temperature"]].dropna(axis=1).assign(constant=1).to_numpy()
 
     def missed(distances: np.ndarray) -> float:

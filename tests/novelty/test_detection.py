@@ -138,6 +138,24 @@ def test_records_without_variation_give_no_alarm_until_they_vary(compared):
     assert model.predict(Dataset.from_arrays({"tilt": [0, 0.1]}))["prediction"].tolist() == ["normal", "changed"]
 
 
+def test_a_repeat_of_identical_recordings_is_normal(compared):
+    same = Dataset.from_arrays({name: np.tile(np.sin(np.arange(256)), (12, 1)) for name in "abc"})
+    assert changed(compared(same).model, same.take([4])) == 0
+
+
+def test_chance_peaks_in_a_few_records_do_not_lower_the_threshold(compared):
+    def noise(count, seed):
+        return Dataset.from_arrays(
+            dict(zip("ab", np.random.default_rng(seed).normal(size=(2, count, 256)), strict=True))
+        )
+
+    assert np.mean([changed(compared(noise(20, seed)).model, noise(100, 9)) for seed in range(4)]) < 0.09
+
+
+def test_a_structure_that_states_its_place_is_no_deck(compared, edited, healthy):
+    assert list(compared(edited(healthy.take(range(12)), x=1.0, y=2.0)).tables) == ["timeline"]
+
+
 def test_what_cannot_be_learnt_is_refused(compared, edited, healthy):
     with pytest.raises(InputError, match="at least 8 healthy records"):
         compared(healthy.take(range(7)))

@@ -163,6 +163,11 @@ class Alarms:
         notes = [self.counts] * self.held_out
         if self.sound.any() or self._damaged.any():
             notes.append(f"Intervals resample {self._occasions[0]}s, or records where there are under {FEWEST_UNITS}.")
+        if self.metrics["sensor_faults"]:
+            notes.append(
+                "A change that only a minority of sensors see is taken for their fault. Check those sensors, and if "
+                "they work, the structure beside them."
+            )
         if self.model.deck:
             notes.append("The changed area counts points above the threshold, false alarms included.")
         return notes

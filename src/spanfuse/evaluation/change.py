@@ -24,7 +24,7 @@ AnyResult = TypeVar("AnyResult", bound=Result)
 def with_surveys(dataset: Dataset) -> Dataset:
     """Where the same positions recur on other dates and nothing names the surveys, each date is one."""
     records = dataset.records
-    if "time" not in records or records["group"].notna().any() or not dataset.positioned.any():
+    if "time" not in records or records["group"].notna().any() or not dataset.mapped:
         return dataset
     date = days(records) if records["time"].dtype.kind == "M" else records["time"]
     visits = date.groupby([records[name] for name in ("surface", "x", "y")]).nunique()
@@ -41,7 +41,9 @@ def over_time(result: AnyResult) -> AnyResult:
         return result
     if records["time"].dtype.kind not in "Mfiu":
         return replace(result, notes=[*result.notes, "The time column is text, so no change over time is drawn."])
-    tables, metrics, sentences = _growth(result) if "areas" in result.tables else _timeline(result)
+    tables, metrics, sentences = (
+        _growth(result) if "areas" in result.tables and result.dataset.mapped else _timeline(result)
+    )
     headline = " ".join([result.headline, *sentences])
     return replace(result, tables=result.tables | tables, metrics=result.metrics | metrics, headline=headline)
 

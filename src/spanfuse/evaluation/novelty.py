@@ -42,7 +42,7 @@ def compare(recipe: Recipe, dataset: Dataset, plan: SplitPlan, rate: float, exec
         raise InputError("task=novelty has nothing to tune: damaged records may not guide it. Use `spanfuse compare`.")
     found, dataset = findings(dataset), with_surveys(repair(dataset))
     baseline = require_baseline(dataset.classes, recipe.baseline) if dataset.classes else None
-    deck, given = bool(dataset.positioned.mean() > 0.5), plan.kind == "auto" and dataset.records["split"].notna().any()
+    deck, given = dataset.mapped, plan.kind == "auto" and dataset.records["split"].notna().any()
     mostly_sound, training = deck and baseline is None, (dataset.records["split"] == "train").to_numpy() | (not given)
     if given and training.all() == training.any():
         raise InputError("the split column needs healthy records marked train, and others marked test.")

@@ -15,6 +15,7 @@ MOST_PEAKS = 24
 PROMINENCE = 0.3  # in log power
 REACH = 1.5  # of a peak's window, in its widths at half height
 BANDS = 32
+DIGITS = 9  # kept, so that equal signals measure the same whatever the order of the sums
 STRETCHES = np.exp(np.linspace(-0.1, 0.1, 201))  # of the frequency axis, by weather
 
 
@@ -77,8 +78,9 @@ class Resonances:
         clearness = np.nan_to_num(self.template @ self.windows / np.median(self.template, axis=1, keepdims=True))
         middles, apart = np.linspace(1, len(line), min(BANDS, len(line) // 2), retstep=True)
         bands = np.log(power @ np.maximum(1 - np.abs(line - middles) / apart, 0))
-        modes = Modes(places - self.usual_places, np.log(within) - self.usual_levels, clearness)
-        return modes, bands - bands.mean(axis=2, keepdims=True)
+        measures = places - self.usual_places, np.log(within) - self.usual_levels, bands - bands.mean(2, keepdims=True)
+        places, levels, outlines = (own.round(DIGITS) for own in measures)
+        return Modes(places, levels, clearness), outlines
 
 
 def _shares(spectra: Array) -> Array:

@@ -55,14 +55,17 @@ class Observed:
         return replace(self, table=self.table.iloc[rows], features=features, modes=self.modes and self.modes.take(rows))
 
     @property
-    def spectra(self) -> Array:
+    def _spectra(self) -> Array:
         return np.stack([self.features[name][0] for name in self.peers], axis=1)
+
+    def resonances(self) -> Resonances | None:
+        return Resonances.find(self._spectra) if self.peers else None
 
     def measured(self, resonances: Resonances | None) -> Self:
         """With the peers' fine spectra reduced to modes and outlines."""
         if resonances is None:
             return self
-        modes, outlines = resonances.measure(self.spectra)
+        modes, outlines = resonances.measure(self._spectra)
         reduced = {name: [outlines[:, number]] for number, name in enumerate(self.peers)}
         return replace(self, features=self.features | reduced, modes=modes)
 

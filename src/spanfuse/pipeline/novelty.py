@@ -20,6 +20,7 @@ from spanfuse.pipeline.threads import one_thread
 NORMAL, CHANGED, FUSED = "normal", "changed", "decision: fisher"
 INNER_BLOCKS = 8
 FEWEST_RECORDS = 20  # with fewer, p-values rank a record among healthy windows
+MANY = 100  # samples, of which no block sways where the resonances are found
 NAMED = 3  # sources that changed most
 
 
@@ -49,19 +50,19 @@ class Monitor:
     @classmethod
     def fit(cls, healthy: Observed, mostly_sound: bool) -> Self:
         """Detectors are not independent, so the fused score gets a reference of its own."""
-        resonances = Resonances.find(healthy.spectra) if healthy.peers else None
-        healthy = healthy.measured(resonances)
+        resonances = healthy.resonances()
+        measured, parts = healthy.measured(resonances), []
         _, block = blocks(healthy.table, np.ones(len(healthy.table), bool), INNER_BLOCKS)
-        held_out = pd.concat(
-            Detectors.fit(healthy.take(block != held), mostly_sound).distances(healthy.take(block == held))[0]
-            for held in np.unique(block)
-        )
+        for held in (block == number for number in np.unique(block)):
+            seen = measured if len(held) >= MANY else healthy.measured(healthy.take(~held).resonances())
+            parts.append(Detectors.fit(seen.take(~held), mostly_sound).distances(seen.take(held))[0])
+        held_out = pd.concat(parts)
         if held_out.index.nunique() >= FEWEST_RECORDS:
             held_out = held_out.groupby(level=0).mean()
         references = {str(name): Reference.of(own.to_numpy(), mostly_sound) for name, own in held_out.items()}
         fused = _standardised(held_out, references, healthy.peers)[FUSED].to_numpy()
         references[FUSED] = Reference.of(fused, mostly_sound)
-        return cls(resonances, Detectors.fit(healthy, mostly_sound), references)
+        return cls(resonances, Detectors.fit(measured, mostly_sound), references)
 
     def verdicts(self, observed: Observed) -> tuple[Verdicts, Array]:
         """A record's distance is the mean over its windows. Also each window's own fused score."""

@@ -1,7 +1,7 @@
 """Change over time: a structure's score and alarm, and a deck's change map and growth."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -27,8 +27,8 @@ def timeline(result: Result) -> Iterator[Plot]:
     figure, (upper, lower) = panels(2, 1, height=1.5, margins=(0.6, 0.4, 0.15, 0.35), gaps=(0, 0.2))
     time, score = table["time"], table["score"].clip(lower=FLOOR * novelty)
     changed = table["prediction"] == "changed" if novelty else table["score"] > table["threshold"]
-    look = {"ms": 2.5, "mew": 0, "alpha": 0.8, "rasterized": len(table) > MOST_VECTOR_DOTS}
-    entries: dict[str, object] = {
+    look: dict[str, Any] = {"ms": 2.5, "mew": 0, "alpha": 0.8, "rasterized": len(table) > MOST_VECTOR_DOTS}
+    entries: dict[str, Any] = {
         "normal": upper.plot(time[~changed], score[~changed], "o", color=BLUE, **look)[0],
         "changed": upper.plot(time[changed], score[changed], "o", color=RED, **look)[0],
         "threshold": upper.axhline(table["threshold"].iloc[0], color=INK, linewidth=0.7, linestyle="--"),
@@ -37,10 +37,14 @@ def timeline(result: Result) -> Iterator[Plot]:
     lower.plot(steps["time"], steps["evidence"], color=INK, linewidth=1, drawstyle="steps-post")
     lower.axhline(ALARM, color=INK, linewidth=0.7, linestyle="--")
     for axes in (upper, lower) if steps["alarm"].any() else ():
-        band = {"color": RED, "alpha": 0.1, "linewidth": 0, "transform": axes.get_xaxis_transform()}
+        band: dict[str, Any] = {"color": RED, "alpha": 0.1, "linewidth": 0, "transform": axes.get_xaxis_transform()}
         entries["alarm"] = axes.fill_between(steps["time"], 0, 1, where=steps["alarm"], **band)
     if len(known := time[table["label"].notna() & (table["label"] != baseline_of(result))]) and baseline_of(result):
-        marks = {"color": GREY, "transform": upper.get_xaxis_transform(), "rasterized": look["rasterized"]}
+        marks: dict[str, Any] = {
+            "color": GREY,
+            "transform": upper.get_xaxis_transform(),
+            "rasterized": look["rasterized"],
+        }
         (entries["labelled as damaged"],) = upper.plot(known, np.full(len(known), 0.03), "|", **marks)
     if novelty:
         plain_log_scale(upper, "y")
@@ -85,14 +89,14 @@ def history(result: Result) -> Iterator[Plot | Table]:
     table, noun = result.tables["history"], "Changed" if result.metrics.get("task") == "novelty" else "Damaged"
     surfaces = list(table.groupby("surface", sort=False))[:MOST_SURFACES]
     figure, every = panels(len(surfaces), min(len(surfaces), 2), margins=(0.6, 0.45, 0.15, 0.55))
-    entries: dict[str, object] = {}
+    entries: dict[str, Any] = {}
     for axes, (name, own) in zip(every, surfaces, strict=True):
         time = own["time"]
         axes.vlines(time, own["percent_low"], own["percent_high"], color=BLUE, alpha=0.3, linewidth=4)
         (entries["estimated"],) = axes.plot(time, own["damaged_percent"], "o", color=BLUE, zorder=3)
         if own["fitted"].notna().any():
             (entries["trend"],) = axes.plot(time, own["fitted"], color=INK, linewidth=1)
-            look = {"color": GREY, "alpha": 0.2, "linewidth": 0}
+            look: dict[str, Any] = {"color": GREY, "alpha": 0.2, "linewidth": 0}
             entries["its 95 % interval"] = axes.fill_between(time, own["fitted_low"], own["fitted_high"], **look)
         if own["true_percent"].notna().any():
             (entries["from the labels"],) = axes.plot(time, own["true_percent"], "x", color=RED)
