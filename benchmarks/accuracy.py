@@ -29,6 +29,7 @@ from spanfuse.pipeline.execution import Execution
 from spanfuse.pipeline.recipe import Recipe
 from spanfuse.settings import building, compose
 
+LONGEST_FOR_NETWORK = 200  # samples
 BEST_RATIO = 0.1  # no case counts as better than this
 
 
@@ -53,7 +54,9 @@ class Contest:
     def ours(self, recipe: Recipe, cache: Cache | None = None) -> tuple[Trial, float]:
         samples = replace(self.prepared.labelled, memo={})
         start = time.perf_counter()
-        trial = Trial.run(recipe, samples, self.prepared.split, self.case.dataset.classes, Execution(cpu_count(), cache))
+        trial = Trial.run(
+            recipe, samples, self.prepared.split, self.case.dataset.classes, Execution(cpu_count(), cache)
+        )
         return trial, time.perf_counter() - start
 
     def write_folds(self, work: Path) -> Path:
@@ -78,10 +81,10 @@ class Contest:
         return {name: softmax(values) for name, values in np.load(found).items() if "seconds" not in name}
 
     def papers(self, work: Path) -> dict[str, np.ndarray]:
-        """Each paper's own method. Teng's network is for vibration: on a deck's long traces it would take hours."""
+        """Each paper's own method. Teng's network grows with the window, and on long ones would take hours."""
         single = len(self.prepared.samples.layout.sources) == 1
         methods = {"wavelet SVM": ("model=wavelet_svm", "levels=[single]" if single else "levels=[feature]")}
-        if self.metric == "balanced_accuracy":
+        if self.case.window and self.case.window <= LONGEST_FOR_NETWORK:
             methods["Teng's vote"] = ("model=teng_cnn", "levels=[decision]", "rules=[majority]")
         found = {}
         for name, overrides in methods.items():
@@ -119,7 +122,9 @@ def main(python: str, work: str = "runs/benchmark") -> None:
         print("|---" * 7 + "|")
         ratios = {name: row(name, Contest.of(build()), python, Path(work)) for name, build in cases.items()}
         lost = ", ".join(name for name, ratio in ratios.items() if ratio > 1) or "none"
-        print(f"\nGeometric mean of the ratios: {np.exp(np.log(list(ratios.values())).mean()):.2f}. Cases lost: {lost}.")
+        print(
+            f"\nGeometric mean of the ratios: {np.exp(np.log(list(ratios.values())).mean()):.2f}. Cases lost: {lost}."
+        )
 
 
 if __name__ == "__main__":

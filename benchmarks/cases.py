@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from chain import chain
 from scipy.signal import resample_poly
 
 import spanfuse
@@ -70,6 +71,10 @@ def simulated(name: str, train: list[int], test: list[int], *overrides: str, win
     return Case(split(spanfuse.load(None, f"data={name}", *overrides), train, test), window, align=False)
 
 
+def storeys(*design: object, window: int | None = None, **conditions: object) -> Case:
+    return Case(split(chain(*design, **conditions), [0, 1, 2], [3, 4, 5]), window)
+
+
 DEVELOPMENT: dict[str, Callable[[], Case]] = {
     "CWRU, 100 samples, 3 loads": lambda: cwru(100, 60, [1, 2, 3], [0]),
     "CWRU, 200 samples, 1 load": lambda: cwru(200, 40, [3], [0, 1]),
@@ -79,13 +84,21 @@ DEVELOPMENT: dict[str, Callable[[], Case]] = {
     "simulated bridge, 8 states": lambda: simulated("demo", [0, 2, 3], [1, 4, 5]),
     "simulated bridge, 59 states": lambda: simulated("bridge_field", [0, 1, 3, 4], [2, 5]),
     "simulated frame": lambda: simulated("frame_field", [0, 1, 3, 4], [2, 5]),
+    "simulated 8 storeys, hammer": lambda: storeys(8, [1, 3, 5, 7], 0.06, 1024, "hammer", noise=0.3),
+    "simulated 10 storeys, ambient": lambda: storeys(10, [2, 5, 9], 0.2, 2048, "ambient", seed=3, window=512),
 }
 HELD_BACK: dict[str, Callable[[], Case]] = {
     "CWRU, 64 samples, 2 loads": lambda: cwru(64, 60, [0, 1], [3]),
     "CWRU, 512 samples, noisy": lambda: cwru(512, 20, [0, 2], [1, 3], noise=2.0),
-    "FHWA slab 1, resampled and re-triggered": lambda: impact_echo(retriggered(survey("fhwa/slab1.yaml", "fhwa-slab1"))),
-    "simulated decks": lambda: impact_echo(spanfuse.load(None, "data=deck_delamination", "seed=7")),
+    "FHWA slab 1, resampled and re-triggered": lambda: impact_echo(
+        retriggered(survey("fhwa/slab1.yaml", "fhwa-slab1"))
+    ),
+    "simulated decks": lambda: impact_echo(
+        split(spanfuse.load(None, "data=deck_delamination", "seed=7"), [0, 1], [2, 3])
+    ),
     "simulated laboratory bridge, 2 days": lambda: simulated("laboratory_field", [0, 3], [1, 2, 4, 5], "seed=7"),
     "simulated bridge, 8 states, whole hits": lambda: simulated("demo", [0, 1, 4], [2, 3, 5], "seed=7", window=400),
     "simulated bridge, 59 states, 2 days": lambda: simulated("bridge_field", [1, 3], [0, 2], "seed=7", window=200),
+    "simulated 12 storeys, roving hammer": lambda: storeys(12, [3, 7, 11], 0.1, 600, "roving", noise=0.5, seed=7),
+    "simulated 5 storeys, ambient": lambda: storeys(5, [0, 1, 2, 3, 4], 0.08, 1024, "ambient", seed=8, window=256),
 }

@@ -9,10 +9,9 @@ learners:
   fine_spectrum:
     feature: {name: capon, options: {order: 40, loading: 1.0e-4}}
     classifier: ${model.lda}
-  coarse_spectrum:
-    feature: {name: capon, options: {order: 24, loading: 5.0e-2}}
-    classifier: ${model.lda}
-    maps: false
+  fine_spectrum_kernel:
+    feature: ${model.learners.fine_spectrum.feature}
+    classifier: ${model.ridge}
   shared_spectrum:
     feature: {name: capon, options: {order: 48, loading: 1.0e-2}}
     classifier: ${model.lda}
@@ -20,17 +19,18 @@ learners:
     maps: false
   aligned_spectrum:
     feature: {name: power}
-    classifier: {_target_: spanfuse.models.aligned.Aligned, bands: 64, floor: 0.05}
+    classifier: {_target_: spanfuse.models.aligned.Aligned, classifier: "${model.lda}"}
     levels: [single, data]
     sources: waveforms
     maps: false
-  spectrum:
-    feature: {name: spectrum, options: {bins: 128, taper: 0.3}}
-    classifier: ${model.lda}
+  aligned_spectrum_kernel:
+    feature: {name: power}
+    classifier:
+      _target_: spanfuse.models.aligned.Aligned
+      classifier: {_target_: spanfuse.models.ridge.Ridge, standardise: false}
+    levels: [single, data]
+    sources: waveforms
     maps: false
-  peaks:
-    feature: {name: amplitudes}
-    classifier: ${model.ridge}
   low_spectrum:
     feature: {name: capon, options: {order: 32, loading: 1.0e-3, band: 0.125}}
     classifier: ${model.lda}

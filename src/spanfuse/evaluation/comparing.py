@@ -44,7 +44,7 @@ class Plan:
 
 def compare(recipe: Recipe, dataset: Dataset, plan: Plan, execution: Execution) -> Comparison:
     require_classes(dataset.classes)
-    mapped = dataset.positioned.mean() > 0.5
+    mapped = dataset.mapped
     baseline = (require_baseline if mapped or plan.binary else find_baseline)(dataset.classes, recipe.baseline)
     recipe, found = replace(recipe, baseline=baseline), findings(dataset)
     if plan.binary and baseline is not None:

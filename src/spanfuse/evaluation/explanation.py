@@ -21,9 +21,10 @@ def bands(model: Model) -> pd.DataFrame | None:
     for member, trained in zip(model.members, model.trained, strict=True):
         source, lda = member.sources[0], trained.fitted
         timing = model.layout.sources[source]
-        spectral = member.level == "single" and member.feature.name == "spectrum" and not timing.scalar
+        spectral = member.level == "single" and member.feature.name in ("spectrum", "capon") and not timing.scalar
         if spectral and isinstance(lda, FittedLda) and source not in tables:
             separation = np.einsum("kj,jk->j", lda.means, lda.weights)
+            separation = separation[:-1] if member.feature.name == "capon" else separation  # its last is the level
             edges = equal_edges(len(separation), BANDS)
             shares = np.maximum(np.add.reduceat(separation, edges[:-1]), 1e-12)
             edges_hz = edges / edges[-1] * (timing.rate_hz or 1) / 2

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from spanfuse.data import Array, Dataset
-from spanfuse.data.blocks import blocks, occasions
+from spanfuse.data.blocks import blocks, days, occasions
 from spanfuse.data.checks import counted, findings
 from spanfuse.data.labels import find_baseline, require_baseline
 from spanfuse.data.layout import Layout
@@ -27,6 +27,7 @@ from spanfuse.pipeline.recipe import Recipe
 from spanfuse.pipeline.threads import one_thread
 
 FEWEST_SAMPLES = 8
+MOST_OF_A_YEAR = 300  # days
 WEATHER_MARGIN = 0.1  # of the healthy range of temperature, beyond which a record is doubtful
 HELD_OUT = {
     "given": "on the records marked test",
@@ -76,7 +77,7 @@ def compare(recipe: Recipe, dataset: Dataset, plan: SplitPlan, rate: float, exec
         metrics=metrics,
         predictions=alarms.predictions,
         tables=alarms.tables,
-        notes=[*dataset.notes, *_unused(recipe, plan), *alarms.notes],
+        notes=[*dataset.notes, *_unused(recipe, plan), *_seasons(model, learnt), *alarms.notes],
         findings=found,
         results=alarms.results.assign(fit_seconds=seconds),
         explanation=_explanation(model),
@@ -132,6 +133,13 @@ def _learnt(model: NoveltyModel, learnt: pd.DataFrame) -> str:
 def _unused(recipe: Recipe, plan: SplitPlan) -> list[str]:
     unused = {f"model={recipe.name}": recipe.name != "auto", f"split={plan.kind}": plan.kind not in ("auto", "groups")}
     return [f"{setting} does not apply to task=novelty." for setting, given in unused.items() if given]
+
+
+def _seasons(model: NoveltyModel, learnt: pd.DataFrame) -> list[str]:
+    dates = days(learnt).dropna()
+    if model.deck or dates.empty or (span := (dates.max() - dates.min()).days + 1) >= MOST_OF_A_YEAR:
+        return []
+    return [f"The healthy records span {counted(span, 'day')}. Expect more false alarms in seasons that they lack."]
 
 
 def _explanation(model: NoveltyModel) -> list[str]:

@@ -28,7 +28,6 @@ FEATURES: dict[str, Callable[..., Array]] = {
     "wavelet": wavelet_features,
     "spectrum": spectral.log_spectrum,
     "bands": spectral.log_bands,
-    "amplitudes": spectral.amplitudes,
     "power": spectral.fine_power,
     "ring_down": spectral.ring_down,
     "capon": capon_spectrum,

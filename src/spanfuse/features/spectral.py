@@ -47,13 +47,6 @@ def log_bands(signals: Array, rate_hz: float | None, bands: int = 32, taper: flo
     return found if level else found - found.mean(axis=-1, keepdims=True)
 
 
-def amplitudes(signals: Array, rate_hz: float | None, bins: int = 256) -> Array:
-    """The cube root of each band's share of the power. Unlike a logarithm it attends to peaks, not valleys."""
-    spectrum = fft.rfft(tapered(signals, 0.1), 2 * signals.shape[-1])[:, 1:]
-    shares = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, equal_edges(spectrum.shape[1], bins)[:-1], axis=1)
-    return np.cbrt(shares / (shares.sum(axis=1, keepdims=True) + TINY))
-
-
 def fine_power(signals: Array, rate_hz: float | None, lines: int = 4096) -> Array:
     """(samples, channels, lines): the periodogram at twice its resolution, as a multiple of its mean."""
     spectrum = fft.rfft(tapered(signals, 0.05), 2 * signals.shape[-1], norm="forward")

@@ -29,9 +29,12 @@ class Calibration:
         rows = _usable(~np.isnan(scores[:, 0]), y)
         if not len(rows):
             return cls(1.0, (lacking * log_prior).astype(np.float32))
+        # A class may be rarer among the held-out samples than in the prior, or absent, as if it lies in one block.
+        shift = _class_shift(y[rows], prior)
         evidence = np.stack([scores[rows], np.broadcast_to(log_prior, scores[rows].shape)])
         # The penalty keeps a held-out set with no mistakes from asking for infinite confidence.
-        sharpness, share = _fit(evidence, y[rows], np.array([1, lacking]), np.diag([0.1, 0.5]), lowest=[0.01, -5])
+        start, penalty = np.array([1.0, lacking]), np.diag([0.1, 0.5])
+        sharpness, share = _fit(evidence, y[rows], start, penalty, [0.01, -5], shift)
         return cls(float(sharpness), (share * log_prior).astype(np.float32))
 
     def __call__(self, scores: Array) -> Array:
@@ -46,7 +49,7 @@ def stacking_weights(votes: Array, y: Array, prior: Array, independent: int) -> 
     count = len(votes)
     rows = _usable(~np.isnan(votes[..., 0]).all(axis=0), y)
     if count == 1 or not len(rows):
-        return np.ones(count)
+        return np.full(count, 1 / count)
     evidence = np.nan_to_num(logs(votes[:, rows]) - logs(prior))
     losses = -logs(votes[:, rows, y[rows]])
     answers = np.count_nonzero(~np.isnan(losses), axis=1)
@@ -55,11 +58,19 @@ def stacking_weights(votes: Array, y: Array, prior: Array, independent: int) -> 
     shares /= shares.sum()
     departure = np.eye(count) - shares[:, None]
     penalty = PULL * np.sqrt(max(1, len(rows) / max(independent, 1))) * departure.T @ departure + 0.1
-    return _fit(evidence, y[rows], shares, penalty, [1e-4] * count, logs(prior))
+    return _fit(evidence, y[rows], shares, penalty, [1e-4] * count, logs(prior) + _class_shift(y[rows], prior))
+
+
+def _class_shift(y: Array, prior: Array | None) -> Array | int:
+    """What turns log-probabilities under `prior` into those under the classes' shares in `y`."""
+    return 0 if prior is None else logs(np.bincount(y, minlength=len(prior)) / len(y)) - logs(prior)
 
 
 def _usable(present: Array, y: Array) -> Array:
+    """None where only one class was held out: that cannot show how well two are told apart."""
     rows = np.flatnonzero(present & (y >= 0))
+    if len(np.unique(y[rows])) < 2:
+        return rows[:0]
     return rows if len(rows) <= MOST_SAMPLES else rows[np.linspace(0, len(rows) - 1, MOST_SAMPLES).astype(int)]
 
 

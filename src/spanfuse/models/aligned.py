@@ -5,13 +5,11 @@ each by a ratio of its own, so it shows in what is left.
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from spanfuse.data import Array
-from spanfuse.models.lda import FittedLda, Lda
-from spanfuse.models.protocol import Task
+from spanfuse.models.protocol import Classifier, Fitted, Task
 
 STRETCHES = np.exp(np.linspace(-0.1, 0.1, 161))
 ROUNDS = 3  # of matching spectra to the template and averaging them into a sharper one
@@ -23,20 +21,27 @@ class FittedAligned:
     template: Array  # (lines,): the usual amplitude spectrum
     edges: Array  # (2 * bands + 3,), in lines; each band spans four steps, so neighbours overlap by half
     floor: float
-    lda: FittedLda
+    fitted: Fitted
 
     def scores(self, x: Array) -> Array:
-        return self.lda.scores(_bands(x, self.template, self.edges, self.floor))
+        return self.fitted.scores(_bands(x, self.template, self.edges, self.floor))
 
 
 @dataclass(frozen=True)
 class Aligned:
     """It takes the feature `power`: (samples, channels, lines), each channel with a mean of one."""
 
-    bands: int = 96
-    floor: float = 0.1  # added before the logarithm, to hide the valleys, where noise rules
+    classifier: Classifier
+    bands: int = 64
+    floor: float = 0.05  # added before the logarithm, to hide the valleys, where noise rules
 
-    accepts_missing: ClassVar[bool] = True
+    @property
+    def accepts_missing(self) -> bool:
+        return getattr(self.classifier, "accepts_missing", False)
+
+    @property
+    def gives_likelihoods(self) -> bool:
+        return getattr(self.classifier, "gives_likelihoods", False)
 
     def fit(self, task: Task) -> FittedAligned:
         amplitudes = _amplitudes(task.x[:: -(-len(task.x) // TEMPLATE_SAMPLES)])
@@ -47,8 +52,8 @@ class Aligned:
         weight = np.r_[0, np.cumsum(template + 1e-6, dtype=float)]
         steps = np.linspace(0, weight[-1], 2 * min(self.bands, len(lines) // 2) + 3)
         edges = np.interp(steps, weight, np.arange(len(weight)))
-        lda = Lda().fit(Task(_bands(task.x, template, edges, self.floor), task.y, task.seed))
-        return FittedAligned(template, edges, self.floor, lda)
+        fitted = self.classifier.fit(Task(_bands(task.x, template, edges, self.floor), task.y, task.seed))
+        return FittedAligned(template, edges, self.floor, fitted)
 
 
 def _amplitudes(power: Array) -> Array:

@@ -43,6 +43,7 @@ class Lda:
     shrinkage: float | None = None  # towards a diagonal covariance; by default Ledoit and Wolf's estimate
 
     accepts_missing: ClassVar[bool] = True
+    gives_likelihoods: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if not (self.shrinkage is None or (isinstance(self.shrinkage, int | float) and 0 < self.shrinkage <= 1)):

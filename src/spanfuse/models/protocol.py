@@ -32,7 +32,8 @@ class Classifier(Protocol):
     """A frozen dataclass of settings, built by Hydra. Its repr is part of the cache key.
 
     Optional class attributes: `needs_process` where fits cannot share a process, `accepts_missing` where features
-    may be NaN, and `fixed` where calibration must not move the boundary.
+    may be NaN, `gives_likelihoods` where scores ignore how common each class is, and `fixed` where calibration must
+    not move the boundary.
     """
 
     def fit(self, task: Task) -> Fitted:

@@ -1,6 +1,7 @@
 """Kernel ridge regression on class indicators, which is as accurate as an SVM and has a closed form."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -28,12 +29,16 @@ class Ridge:
     gamma: float = 0.5  # per feature, after standardising
     penalty: float = 0.1
     centres: int = 500  # with more samples than this, a random few span the kernel, and time stays linear
+    standardise: bool = True  # or else features in one unit keep their sizes, so that the quiet ones count for little
+
+    gives_likelihoods: ClassVar[bool] = True
 
     def fit(self, task: Task) -> FittedRidge:
         from scipy.linalg import cho_factor, cho_solve
 
         standard = Scaling.of(task.x)
-        scaling = Scaling(standard.mean, standard.scale * np.float32(np.sqrt(task.x.shape[1] / self.gamma)))
+        scale = standard.scale if self.standardise else np.sqrt(task.x.var(axis=0).mean(keepdims=True) + 1e-12)
+        scaling = Scaling(standard.mean, scale * np.float32(np.sqrt(task.x.shape[1] / self.gamma)))
         x, counts = scaling(task.x), np.bincount(task.y)
         # Classes weigh the same, so the scores are likelihoods; the pipeline adds the prior.
         weight = (len(x) / len(counts) / counts)[task.y]

@@ -51,7 +51,7 @@ def plan_members(recipe: Recipe, samples: Samples) -> list[Member]:
     claimed = {learner.unit for learner in recipe.learners.values()}
     members: dict[str, Member] = {}
     for name, learner in recipe.learners.items():
-        if samples.dataset.positioned.any() and not learner.maps:
+        if samples.dataset.mapped and not learner.maps:
             continue
         sources = [
             source

@@ -10,6 +10,7 @@ from spanfuse.fusion import Calibration, HeldOut, Rule
 from spanfuse.fusion.rules import logs, product
 from spanfuse.fusion.smoothing import RADII, Neighbourhood, Smoothing
 from spanfuse.metrics import log_losses
+from spanfuse.models import Classifier
 from spanfuse.pipeline.members import Member
 from spanfuse.pipeline.recipe import Recipe
 
@@ -46,7 +47,7 @@ class Fusion:
     ) -> tuple[Self, dict[str, Array]]:
         """Learn from held-out `scores` (members, samples, classes), and give each method's probabilities for them."""
         calibrations = [
-            Calibration.fit(own, truth.y, None if _is_fixed(recipe, member) else truth.prior)
+            _calibration(recipe.learners[member.learner].classifier, own, truth)
             for member, own in zip(members, scores, strict=True)
         ]
         votes = _calibrated(calibrations, scores)
@@ -116,8 +117,9 @@ class Fusion:
         return replace(method, calibration=Calibration.fit(scores, truth.y, None if keeps_winner else truth.prior, 0))
 
 
-def _is_fixed(recipe: Recipe, member: Member) -> bool:
-    return getattr(recipe.learners[member.learner].classifier, "fixed", False)
+def _calibration(classifier: Classifier, scores: Array, truth: HeldOut) -> Calibration:
+    prior = None if getattr(classifier, "fixed", False) else truth.prior
+    return Calibration.fit(scores, truth.y, prior, lacking=getattr(classifier, "gives_likelihoods", False))
 
 
 def _calibrated(calibrations: list[Calibration], scores: Array) -> Array:
