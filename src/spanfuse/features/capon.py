@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from spanfuse.data import Array
-from spanfuse.features.spectral import TINY
+from spanfuse.features.spectral import TINY, log_bands
 
 LONGEST_ORDER = 0.5  # of the window
 BLOCK = 1 << 18  # lagged values at a time, which stay in the processor's cache
@@ -36,6 +36,12 @@ def capon_spectrum(
     if signals.ndim == 2:
         return np.column_stack([shape, np.log(level[:, 0])])
     return np.where(np.isnan(signals[..., :1]).all(axis=1), np.nan, shape)
+
+
+def signature(signals: Array, rate_hz: float | None) -> Array:
+    """A rough, steady outline of the spectrum, then the log level: enough to notice a signal of another kind."""
+    outline = log_bands(signals, rate_hz, bands=10, taper=0.3, level=False)
+    return np.hstack([outline, capon_spectrum(signals, rate_hz, order=16, loading=1e-2)])
 
 
 def _inverse(x: Array, lags: int, loading: float) -> Array:

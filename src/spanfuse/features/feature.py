@@ -10,7 +10,7 @@ import numpy as np
 from spanfuse.data import Array
 from spanfuse.errors import InputError
 from spanfuse.features import conventional, spectral
-from spanfuse.features.capon import capon_spectrum
+from spanfuse.features.capon import capon_spectrum, signature
 from spanfuse.features.coherency import coherency
 from spanfuse.features.wavelet import wavelet_features
 
@@ -31,6 +31,7 @@ FEATURES: dict[str, Callable[..., Array]] = {
     "power": spectral.fine_power,
     "ring_down": spectral.ring_down,
     "capon": capon_spectrum,
+    "signature": signature,
     "coherency": coherency,
     "conventional": conventional.conventional,
 }

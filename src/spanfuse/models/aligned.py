@@ -5,6 +5,7 @@ each by a ratio of its own, so it shows in what is left.
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,13 +19,15 @@ TEMPLATE_SAMPLES = 200
 
 @dataclass(frozen=True, eq=False)
 class FittedAligned:
-    template: Array  # (lines,): the usual amplitude spectrum
+    template: Array  # (channels, lines): the usual amplitude spectra
     edges: Array  # (2 * bands + 3,), in lines; each band spans four steps, so neighbours overlap by half
     floor: float
+    fill: Array  # stands in for a missing channel's bands; NaN where the classifier copes without
     fitted: Fitted
 
     def scores(self, x: Array) -> Array:
-        return self.fitted.scores(_bands(x, self.template, self.edges, self.floor))
+        bands = _bands(x, self.template, self.edges, self.floor)
+        return self.fitted.scores(np.where(np.isnan(bands), self.fill, bands))
 
 
 @dataclass(frozen=True)
@@ -35,42 +38,44 @@ class Aligned:
     bands: int = 64
     floor: float = 0.05  # added before the logarithm, to hide the valleys, where noise rules
 
-    @property
-    def accepts_missing(self) -> bool:
-        return getattr(self.classifier, "accepts_missing", False)
+    accepts_missing: ClassVar[bool] = True
 
     @property
     def gives_likelihoods(self) -> bool:
         return getattr(self.classifier, "gives_likelihoods", False)
 
     def fit(self, task: Task) -> FittedAligned:
-        amplitudes = _amplitudes(task.x[:: -(-len(task.x) // TEMPLATE_SAMPLES)])
-        template, lines = amplitudes.mean(axis=0), np.arange(task.x.shape[-1])
+        some = task.x[:: -(-len(task.x) // TEMPLATE_SAMPLES)]
+        template, lines = _mean(np.sqrt(some)), np.arange(task.x.shape[-1])
         for _ in range(ROUNDS):
-            template = _read(amplitudes, lines * _stretches(amplitudes, template)[:, None]).mean(axis=0)
+            template = _mean(_read(np.sqrt(some), lines * _stretches(some, template)))
         # Bands are narrow where the structure rings, however much faster than that it was sampled.
-        weight = np.r_[0, np.cumsum(template + 1e-6, dtype=float)]
+        weight = np.r_[0, np.cumsum(template.sum(axis=0) + 1e-6, dtype=float)]
         steps = np.linspace(0, weight[-1], 2 * min(self.bands, len(lines) // 2) + 3)
         edges = np.interp(steps, weight, np.arange(len(weight)))
-        fitted = self.classifier.fit(Task(_bands(task.x, template, edges, self.floor), task.y, task.seed))
-        return FittedAligned(template, edges, self.floor, fitted)
+        bands = _bands(task.x, template, edges, self.floor)
+        fill = _mean(bands) * (np.nan if getattr(self.classifier, "accepts_missing", False) else 1)
+        fitted = self.classifier.fit(Task(np.where(np.isnan(bands), fill, bands), task.y, task.seed))
+        return FittedAligned(template, edges, self.floor, fill, fitted)
 
 
-def _amplitudes(power: Array) -> Array:
-    return np.sqrt(np.nansum(power, axis=1))
+def _mean(values: Array) -> Array:
+    """Over the samples that have a value; zero where none has."""
+    return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0, dtype=np.float32), 1)
 
 
-def _stretches(amplitudes: Array, template: Array) -> Array:
-    """For each spectrum, the stretch of the template that correlates best with it."""
-    stretched = _read(template[None], np.arange(len(template)) / STRETCHES[:, None])
-    stretched -= stretched.mean(axis=1, keepdims=True)
-    stretched /= np.linalg.norm(stretched, axis=1, keepdims=True) + 1e-30
-    return STRETCHES[(amplitudes @ stretched.T).argmax(axis=1)]
+def _stretches(power: Array, template: Array) -> Array:
+    """(samples, 1, 1): the stretch of the template that correlates best with each sample's channels."""
+    stretched = _read(template[None], np.arange(template.shape[1]) / STRETCHES[:, None, None])
+    stretched -= stretched.mean(axis=-1, keepdims=True)
+    stretched /= np.linalg.norm(stretched, axis=-1, keepdims=True) + 1e-30
+    amplitudes = np.sqrt(np.fmax(power, 0)).reshape(len(power), -1)
+    return STRETCHES[(amplitudes @ stretched.reshape(len(STRETCHES), -1).T).argmax(axis=1), None, None]
 
 
 def _bands(power: Array, template: Array, edges: Array, floor: float) -> Array:
     """Log power in each band, after the stretch; NaN for a missing channel."""
-    stretches = _stretches(_amplitudes(power), template)[:, None, None]
+    stretches = _stretches(power, template)
     running = np.cumulative_sum(power, axis=-1, include_initial=True)
     density = np.diff(_read(running, (edges - 0.5) * stretches + 0.5)) / np.diff(edges).astype(np.float32)
     halves = density[..., :-1] + density[..., 1:]

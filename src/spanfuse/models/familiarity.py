@@ -1,19 +1,18 @@
 """How unlike the training data a sample is."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from spanfuse.data import Array
 
-MARGIN = 1.5  # beyond the farthest held-out training samples
 STRAY = 3.0  # times the median distance: a training sample this far out is a glitch
 
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """A Mahalanobis distance with shrinkage, and the distance beyond which a sample is unfamiliar.
+    """A Mahalanobis distance with shrinkage.
 
     The first `given` columns, such as a temperature, are not judged: they say what to expect of the others.
     """
@@ -22,16 +21,6 @@ class Familiarity:
     scale: Array
     correlation: Array
     given: int = 0
-    limit: float = np.inf
-
-    @classmethod
-    def fit(cls, x: Array, record: Array) -> Self:
-        """The limit comes from distances to the other half of the records, since own distances are too small."""
-        half = np.unique(record, return_inverse=True)[1] % 2 == 0
-        if min(half.sum(), (~half).sum()) < 2:
-            return cls.around(x)
-        distances = np.concatenate([cls.around(x[side]).distance(x[~side]) for side in (half, ~half)])
-        return replace(cls.around(x), limit=MARGIN * float(max(np.quantile(distances, 0.995), 1)))
 
     @classmethod
     def around(cls, x: Array, given: int = 0, shrinkage: float | None = None) -> Self:
@@ -81,6 +70,3 @@ class Familiarity:
             distances[rows] = np.sqrt(np.mean((z[rows][:, columns] @ judged.T) ** 2, axis=1))
             waiting &= ~rows
         return distances
-
-    def unfamiliar(self, x: Array) -> Array:
-        return self.distance(x) > self.limit

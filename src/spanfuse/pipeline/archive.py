@@ -39,6 +39,7 @@ STORED = {
     "FittedNystroemSvm": "models.nystroem",
     "FittedThreshold": "models.threshold",
     "Kernel": "models.kernels",
+    "Resemblance": "models.resemblance",
     "Scaling": "models.scaling",
     "Member": "pipeline.members",
     "Outcome": "pipeline.members",

@@ -10,7 +10,7 @@ from spanfuse.data.samples import Samples
 from spanfuse.data.splits import inner_folds
 from spanfuse.fusion.sets import Sets
 from spanfuse.metrics import pooled
-from spanfuse.models.familiarity import Familiarity
+from spanfuse.models.resemblance import Resemblance
 from spanfuse.pipeline.execution import Execution
 from spanfuse.pipeline.holdout import Lesson, Training
 from spanfuse.pipeline.members import source_features
@@ -63,7 +63,7 @@ def fit(recipe: Recipe, train: Samples, execution: Execution) -> Fit:
             trained=[outcome.trained for outcome in outcomes[-count:] if outcome.trained],
             fusion=lesson.fusion,
             selected=selected,
-            familiarity=_familiarity(train, execution.n_jobs),
+            resemblance=_resemblance(training),
             screen=recipe.screen,
             window_sets=Sets.fit(answer, y, lesson.fold),
             record_sets=Sets.fit(pooled(answer, lesson.record) if folds else answer, y[first], lesson.fold[first]),
@@ -86,9 +86,13 @@ def select(lesson: Lesson) -> str:
     return best if gains.mean() > noise else trusted
 
 
-def _familiarity(train: Samples, n_jobs: int) -> dict[str, Familiarity]:
+def _resemblance(training: Training) -> dict[str, Resemblance]:
+    samples = training.samples
+    y, held_out = samples.labels(training.classes), [np.isin(samples.record, fold.test) for fold in training.folds]
     return {
-        name: Familiarity.fit(source_features(train, SIGNATURE, name, n_jobs)[present], train.record[present])
-        for name in train.layout.sources
-        if (present := train.present(name)).any()
+        name: Resemblance.fit(
+            source_features(samples, SIGNATURE, name, training.n_jobs)[rows], y[rows], [held[rows] for held in held_out]
+        )
+        for name in samples.layout.sources
+        if (rows := samples.present(name)).any()
     }

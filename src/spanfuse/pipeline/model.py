@@ -12,13 +12,14 @@ from spanfuse.data.layout import Layout
 from spanfuse.data.samples import Samples
 from spanfuse.features import Feature
 from spanfuse.fusion.sets import Sets
-from spanfuse.models.familiarity import Familiarity
+from spanfuse.models.resemblance import Resemblance
 from spanfuse.pipeline.holdout import neighbourhood
 from spanfuse.pipeline.members import Member, Trained, source_features
 from spanfuse.pipeline.methods import Fusion
 from spanfuse.pipeline.threads import one_thread
 
-SIGNATURE = Feature("bands", {"bands": 24})  # what familiarity is judged on
+SIGNATURE = Feature("signature")  # what resemblance is judged on
+SUSPECT = 1.3  # a faulty sensor lies at least this far out, and its square times as far as the median sensor
 CHUNK = 1 << 22  # signal values at a time
 COVERAGE = 0.9
 
@@ -52,7 +53,7 @@ class Model:
     trained: list[Trained]
     fusion: Fusion
     selected: str
-    familiarity: dict[str, Familiarity]
+    resemblance: dict[str, Resemblance]
     screen: bool
     window_sets: Sets
     record_sets: Sets
@@ -85,11 +86,15 @@ class Model:
 
     def _members(self, samples: Samples, n_jobs: int) -> tuple[Any, ...]:
         present = {name: samples.present(name) for name in self.layout.sources}
-        unfamiliar = {
-            name: familiar.unfamiliar(source_features(samples, SIGNATURE, name, n_jobs))
-            for name, familiar in self.familiarity.items()
+        distances = {
+            name: known.distance(source_features(samples, SIGNATURE, name, n_jobs))
+            for name, known in self.resemblance.items()
         }
-        used = self._screened(samples, present, unfamiliar)
+        used = self._screened(samples, present, distances)
+        unfamiliar = {
+            name: (own > self.resemblance[name].limit) | (present[name] & ~used[name])
+            for name, own in distances.items()
+        }
         changed = {name: used[name] for name in used if (used[name] != present[name]).any()}
         if changed:
             samples = samples.altered({}, changed)
@@ -100,15 +105,15 @@ class Model:
             seconds.append(time.perf_counter() - start)
         return self.fusion.unsmoothed(np.array(scores)), present, unfamiliar, used, np.array(seconds)
 
-    def _screened(self, samples: Samples, present: dict[str, Array], unfamiliar: dict[str, Array]) -> dict[str, Array]:
-        """An unfamiliar sensor among familiar ones is faulty. Where most are unfamiliar, the structure is."""
-        peers = [name for name in self.layout.synchronous if name in unfamiliar and not samples.on_own_grid(name)]
+    def _screened(self, samples: Samples, present: dict[str, Array], distances: dict[str, Array]) -> dict[str, Array]:
+        """A sensor that stands out from the others is faulty. Where most lie far out, the structure has changed."""
+        peers = [name for name in self.layout.synchronous if name in distances and not samples.on_own_grid(name)]
         if not self.screen or len(peers) < 2:
             return present
-        outvoted = 2 * np.sum([unfamiliar[name] for name in peers], axis=0) <= np.sum(
-            [present[n] for n in peers], axis=0
-        )
-        return present | {name: present[name] & ~(unfamiliar[name] & outvoted) for name in peers}
+        ranked = np.sort([distances[name] for name in peers], axis=0)
+        middle = (np.sum(~np.isnan(ranked), axis=0, keepdims=True) - 1) // 2
+        limit = SUSPECT * np.maximum(1, SUSPECT * np.take_along_axis(ranked, middle, axis=0)[0])
+        return present | {name: present[name] & ~(distances[name] > limit) for name in peers}
 
     def pruned(self) -> Self:
         """Only the selected method, and the single sources with their product for when one is missing."""
