@@ -1,6 +1,6 @@
-"""task=novelty on cases that played no part in choosing its detectors: python benchmarks/novelty.py [structures|decks]
+"""The figures of docs/monitoring.md: python benchmarks/novelty.py [structures] [decks]
 
-The decks need SPANFUSE_SAMPLE_DATA.
+The structures' seeds played no part in choosing the detectors. The real decks did, and need SPANFUSE_SAMPLE_DATA.
 """
 
 import sys

@@ -156,6 +156,10 @@ def test_a_structure_that_states_its_place_is_no_deck(compared, edited, healthy)
     assert list(compared(edited(healthy.take(range(12)), x=1.0, y=2.0)).tables) == ["timeline"]
 
 
+def test_a_short_history_warns_of_other_seasons(compared, healthy):
+    assert any("span 4 days" in note for note in compared(healthy.take(range(12))).notes)
+
+
 def test_what_cannot_be_learnt_is_refused(compared, edited, healthy):
     with pytest.raises(InputError, match="at least 8 healthy records"):
         compared(healthy.take(range(7)))

@@ -55,8 +55,8 @@ def timeline(result: Result) -> Iterator[Plot]:
     upper.tick_params(labelbottom=False)
     legend(figure, entries)
     caption = (
-        "Each dot is a record. Evidence builds while the scores stay high, a day at a time (a record at a time within "
-        "two days), and drains when they fall. One odd day never raises the alarm: that takes at least three."
+        "Each dot is a record. Evidence builds while the scores stay high, and drains when they fall. It moves in "
+        "steps of a day, or of a record if there are under three days, and the alarm takes at least three steps."
     )
     if isinstance(result, Comparison):
         caption += " Each record was held out, and judged by its own fold's threshold; the line is the saved model's."
