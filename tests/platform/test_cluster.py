@@ -1,11 +1,12 @@
+import secrets
 import socket
 import sys
-from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from spanfuse import InputError
-from spanfuse.pipeline.cluster import ray_cluster
+from spanfuse.pipeline.cluster import LOOPBACK, ray_cluster
 
 pytestmark = pytest.mark.slow
 
@@ -20,6 +21,24 @@ if "STALLED" in os.environ:
     os.symlink(__file__, os.environ["STALLED"])
     time.sleep(600)
 """
+NODES = """
+import os, sys, time
+from ray.cluster_utils import Cluster
+
+_, port, stalled = sys.argv
+node = {"resources": {"TPU": 0}, "dashboard_agent_listen_port": 0}
+cluster = Cluster(True, head_node_args=node | {"gcs_server_port": int(port), "include_dashboard": False})
+os.environ["STALLED"] = stalled
+doomed = cluster.add_node(**node)
+print("ready", flush=True)
+while not os.path.islink(stalled):
+    time.sleep(0.1)
+cluster.remove_node(doomed, allow_graceful=False)
+print("killed", flush=True)
+time.sleep(600)
+"""
+# With these and ray_bootstrap_config.yaml in its home, Ray contacts no metadata service and no statistics server.
+UNSEEN = LOOPBACK | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
 ALONE = """
 import os, psutil
 from spanfuse import InputError
@@ -45,39 +64,31 @@ def ray_installed(machine):
     machine.need("ray")
 
 
-def test_two_nodes_give_the_local_results_though_one_is_killed(machine, study, tmp_path):
+@pytest.fixture
+def short_folder():
+    """Ray's sockets need a shorter path than pytest's folders have."""
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        yield folder
+
+
+def test_two_nodes_give_the_local_results_though_one_is_killed(machine, study, tmp_path, short_folder):
     with (study / "network.py").open("a") as code:
         code.write(STALL)
     machine.run(f"{TUNE} --out local", study, SPANFUSE_HOME=tmp_path / "local")
 
-    # As docs/scale-out.md says: with these, Ray contacts no cloud's metadata service and no statistics server.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
-    private = {
-        "HOME": tmp_path,
-        "PYTHONUNBUFFERED": 1,
-        "RAY_USAGE_STATS_REPORT_URL": "",
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": 0,
-    }
-    port, stalled = machine.port(), tmp_path / "stalled"
-    start = (
-        "ray start --block --disable-usage-stats --num-cpus 1 --object-store-memory 100000000 "
-        "--resources '{\"TPU\": 0}' --min-worker-port 0 --max-worker-port 0 --dashboard-agent-listen-port 0"
-    )
-    address = f"127.0.0.1:{port}"
-    with machine.serve(f"{start} --head --port {port} --include-dashboard false", port, **private) as head:
-        machine.wait(head, lambda: "Ray runtime started" in head.log.read_text())
-        with machine.start(f"{start} --address {address}", STALLED=stalled, **private) as doomed:
-            machine.wait(doomed, lambda: "Ray runtime started" in doomed.log.read_text())
-            places = {"RAY_ADDRESS": address, "SPANFUSE_HOME": tmp_path / "spread"}
-            with machine.start(f"{TUNE} execution=ray --out spread", study, **places) as run:
-                machine.wait(run, stalled.is_symlink)
-                machine.kill(doomed)
-                assert run.wait(300) == 0, run.log.read_text()
+    port, stalled, token = machine.port(), tmp_path / "stalled", {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    nodes = [sys.executable, "-c", NODES, str(port), stalled]
+    with machine.serve(nodes, port, HOME=tmp_path, RAY_TMPDIR=short_folder, **UNSEEN, **token) as cluster:
+        machine.wait(cluster, lambda: "ready" in cluster.log.read_text())
+        places = {"RAY_ADDRESS": f"127.0.0.1:{port}", "SPANFUSE_HOME": tmp_path / "spread"}
+        assert "token" in machine.run(f"{TUNE} execution=ray", study, 2, **places, RAY_AUTH_TOKEN="wrong")
+        machine.run(f"{TUNE} execution=ray --out spread", study, **places, **token)
+        assert "killed" in cluster.log.read_text()
 
-    assert study not in Path(stalled.readlink()).parents
+    assert study not in stalled.readlink().parents
     for name in ("predictions.csv", "metrics.json", "figures/trials.csv", "figures/training.csv"):
         assert (study / "spread" / name).read_text() == (study / "local" / name).read_text()
-    print(run.log.read_text())
 
 
 def test_a_cluster_started_here_stays_on_loopback_and_refuses_other_code(machine):

@@ -64,7 +64,7 @@ def _join(address: str, options: dict[str, Any]) -> None:
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
         raise InputError(
             f"the Ray cluster in RAY_ADDRESS cannot be joined ({reason}). Give its head as HOST:PORT, "
-            "and run spanfuse on one of its nodes."
+            "and run spanfuse on one of its nodes, with the cluster's token."
         ) from error
 
 
