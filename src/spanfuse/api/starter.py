@@ -40,7 +40,7 @@ def create_study(folder: Path) -> None:
             (folder / name).write_text(text, "utf-8")
     except OSError as error:
         raise InputError(f"{folder} cannot be written: {error.strerror}. Give a new or empty folder.") from error
-    if shutil.which("git") and subprocess.run(["git", "rev-parse"], cwd=folder, capture_output=True).returncode:
+    if shutil.which("git"):
         subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
 
 
