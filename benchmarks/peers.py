@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -28,6 +29,7 @@ def scores(classifier, x: np.ndarray) -> np.ndarray:
 
 
 def main(folds_path: str, scores_path: str, *names: str) -> None:
+    warnings.filterwarnings("ignore", "The number of unique classes")  # from the warm-up
     folds, found = np.load(folds_path), {}
     x, y = folds["x"], folds["y"]
     for name in names or PEERS:
