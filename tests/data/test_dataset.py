@@ -60,5 +60,6 @@ def test_the_baseline_is_the_stated_class_or_the_only_undamaged_name(classes, st
 
 
 def test_merging_defect_types_leaves_unlabelled_records_unlabelled():
-    records = damaged_or_not(Dataset.from_arrays({"a": SIGNALS}, ["sound", None, "void"]), "sound").records
-    assert list(records["label"].fillna("")) == ["sound", "", "damaged"]
+    merged = damaged_or_not(Dataset.from_arrays({"a": SIGNALS}, ["sound", None, "void"]), "sound")
+    assert list(merged.records["label"].fillna("")) == ["sound", "", "damaged"]
+    assert damaged_or_not(merged, "sound").records["defect_type"][2] == "void"

@@ -120,3 +120,11 @@ def test_overlapping_pieces_of_a_classs_only_recording_are_split_in_time_with_a_
         train, test = records.loc[fold.train], records.loc[fold.test]
         assert len(train) >= 24
         assert ((train["stop"] < test["start"].min()) | (train["start"] > test["stop"].max())).all()
+
+
+def test_the_hits_of_a_classs_only_recording_are_split_in_time(tmp_path):
+    hit = np.r_[np.zeros(200), np.exp(-np.arange(300) / 40) * np.sin(np.arange(300))]
+    for name in "ab":
+        np.save(tmp_path / name, np.tile(hit, 8))
+    split = split_of(read(tmp_path / "{label}.npy", hits=True).records)
+    assert (split.kind, list(split.folds[1].test)) == ("time", [2, 3, 10, 11])

@@ -71,3 +71,11 @@ def test_a_file_cannot_name_code_to_import(saved, monkeypatch):
     monkeypatch.delitem(archive.STORED, "FittedNetwork")
     with pytest.raises(InputError, match="damaged"):
         spanfuse.load_model(saved, trust_code=True)
+
+
+def test_a_model_and_prepared_data_of_format_1_still_open_and_give_the_same():
+    """If this fails, users' saved models have changed too: fix the code, not the folder."""
+    expected = pd.read_csv(FROZEN / "expected.csv", dtype={"id": str})
+    found = spanfuse.predict(FROZEN / "model", FROZEN / "new.parquet").predictions
+    columns = ["id", "prediction", "p_sound", "p_void", "prediction_set", "unfamiliar", "verdict_a", "verdict_er"]
+    pd.testing.assert_frame_equal(found[columns], expected[columns], check_dtype=False, rtol=1e-3)

@@ -31,5 +31,7 @@ def require_baseline(classes: Sequence[str], stated: str | None) -> str:
 def damaged_or_not(dataset: Dataset, baseline: str) -> Dataset:
     """Merge the defect types into one class; the column `defect_type` remembers them."""
     labels = dataset.records["label"]
+    if "defect_type" in dataset.records and set(dataset.classes) <= {baseline, DAMAGED}:
+        return dataset
     merged = labels.where(labels.isna() | (labels == baseline), DAMAGED)
     return replace(dataset, records=dataset.records.assign(label=merged, defect_type=labels))

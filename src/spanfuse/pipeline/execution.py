@@ -2,6 +2,7 @@
 
 import hashlib
 import uuid
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -73,6 +74,8 @@ class Execution:
             return self.cluster(run_alone, batches)
         from joblib import Parallel, delayed
 
+        # joblib renews a worker that has grown, as by loading torch, and loses no job over it.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         pool = Parallel(self.n_jobs, backend="loky" if processes else "threading", return_as="generator", batch_size=1)
         return pool(delayed(run_alone if processes else run)(batch) for batch in batches)
 

@@ -14,7 +14,7 @@ from spanfuse.pipeline.holdout import Training
 from spanfuse.pipeline.members import Job, Outcome
 from spanfuse.pipeline.methods import held_out_losses
 from spanfuse.pipeline.recipe import Recipe
-from spanfuse.tuning import Journal, Study, search
+from spanfuse.tuning import BATCH, Journal, Study, search
 
 FIRST_RUNG = 4  # a network is first judged, and perhaps pruned, on this fraction of its steps
 
@@ -37,8 +37,8 @@ def tune(recipe: Recipe, train: Samples, folds: list[Fold], execution: Execution
     # By rows, not ids: the blocks of time of one recording share its id.
     part = digest(*(rows for fold in folds for rows in (fold.train, fold.test)))[:16]
     journal = Journal(execution.journal, recipe.search.study or identity, identity, part) if execution.journal else None
-    steps = 2 if has_network(recipe) else len(folds)
-    return search(recipe.search, _Trials(recipe, train, folds, execution).evaluate, steps, recipe.seed, journal)
+    trials = _Trials(recipe, train, folds, execution)
+    return search(recipe.search, trials.evaluate, trials.steps, recipe.seed, journal)
 
 
 @dataclass
@@ -48,6 +48,10 @@ class _Trials:
     folds: list[Fold]
     execution: Execution
     running: dict[int, tuple[Training, list[Outcome]]] = field(default_factory=dict)
+
+    @property
+    def steps(self) -> int:
+        return 2 if has_network(self.recipe) else len(self.folds)
 
     def evaluate(self, trials: dict[int, dict[str, object]], step: int) -> dict[int, float | str]:
         """One more inner fold for each trial; for networks, a short run and then a full one."""
@@ -68,7 +72,8 @@ class _Trials:
             so_far += [next(outcomes) for _ in own]
             failure = next((outcome.failure for outcome in so_far if outcome.failure), None)
             losses[number] = failure or self._loss(training, so_far)
-        self.execution.report(min(trials) / self.recipe.search.count)
+        done = BATCH * (min(trials) // BATCH + (step + 1) / self.steps)
+        self.execution.report(min(1, done / self.recipe.search.count))
         return losses
 
     def _jobs(self, number: int, settings: dict[str, object], step: int) -> list[Job]:

@@ -1,6 +1,6 @@
 """Settings to the library's objects."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from inspect import signature
 from pathlib import Path
@@ -20,6 +20,8 @@ from spanfuse.readers.selection import Selection
 from spanfuse.settings.composing import Configuration, compose
 from spanfuse.settings.schema import FeatureSettings, Settings
 from spanfuse.tuning import Search
+
+SEARCHABLE = ("data.window", "rules")
 
 
 def dataset(settings: Settings) -> Dataset:
@@ -72,8 +74,10 @@ def recipe(configuration: Configuration) -> Recipe:
     )
     if not tuning.enabled:
         return plain
-    space, grid = _dotted(model.search), _dotted(model.grid)
+    space, grid = _space(model.search), _space(model.grid)
     configuration.changed(dict.fromkeys([*space, *grid]))  # a misspelt key fails here, not in every trial
+    if fixed := [key for key in (*space, *grid) if not key.startswith("model.") and key not in SEARCHABLE]:
+        raise InputError(f"{fixed[0]} cannot be searched: only model settings, {' and '.join(SEARCHABLE)}. Use -m.")
     if not (space or grid):
         raise InputError(
             f"model={model.name} has nothing to tune. Give it a space, as in model.search.rules=[mean,product]."
@@ -112,13 +116,18 @@ def absolute(path: str | Path) -> str:
     return str(Path(path).expanduser().absolute())
 
 
-def _dotted(space: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """+model.search.data.window=[50,100] nests where a conf file has one dotted key; null drops a setting."""
-    flat: dict[str, Any] = {}
+def _space(space: dict[str, Any]) -> dict[str, Any]:
+    """By dotted keys, without the settings that null drops."""
+    return {key: values for key, values in dict(_dotted(space)).items() if values is not None}
+
+
+def _dotted(space: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """model.search.data.window=[50,100] nests where a conf file has one dotted key."""
     for key, values in space.items():
-        nested = isinstance(values, dict) and "low" not in values and "high" not in values
-        flat |= _dotted(values, f"{prefix}{key}.") if nested else {prefix + key: values}
-    return {key: values for key, values in flat.items() if values is not None}
+        if isinstance(values, dict) and not values.keys() & {"low", "high"}:
+            yield from _dotted(values, f"{prefix}{key}.")
+        else:
+            yield prefix + key, values
 
 
 def _feature(settings: FeatureSettings, key: str) -> Feature:

@@ -127,6 +127,8 @@ def _distribution(key: str, values: Any) -> "BaseDistribution":
     try:
         if isinstance(values, list):
             return CategoricalDistribution(values)
+        if not isinstance(values, dict):
+            raise TypeError("it is one value")
         whole = isinstance(values["low"], int) and isinstance(values["high"], int)
         return IntDistribution(**values) if whole else FloatDistribution(**values)
     except (KeyError, TypeError, ValueError) as error:

@@ -70,17 +70,19 @@ def _array(file: IO[bytes], size: int) -> Any:
 
 
 def read_mat(path: Path) -> Recording:
-    import pymatreader
     from scipy.io import matlab
 
     try:
         with path.open("rb") as file:
             version_7_3 = matlab.matfile_version(file)[0] == 2
         if version_7_3:
+            import pymatreader
+
             _check_hdf5_size(path)
+            variables = pymatreader.read_mat(path)
         else:
             limits.check_size(sum(math.prod(shape) for _, shape, _ in matlab.whosmat(path)))
-        variables = pymatreader.read_mat(path)
+            variables = matlab.loadmat(path, simplify_cells=True)  # pymatreader would copy every array
     except matlab.MatReadError as error:
         raise InputError(f"it is truncated, or not a MATLAB file ({error}).") from error
     fields = list(_fields(variables))
