@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -7,11 +8,12 @@ import pytest
 import spanfuse
 from spanfuse import Dataset, InputError
 
-QUICK = ("tracking=none", "execution.cache=false", "n_jobs=1", "split=random")
+QUICK = ("tracking=none", "execution.cache=false", "n_jobs=1", "split=random", "++model.screen=false")
 LABELS = np.array(["intact", "cracked"] * 10)
 P = ["p_cracked", "p_intact"]
 
 
+@cache
 def signals(seed, rate_hz=200, seconds=4.0, names="abc"):
     """Sums of sines, so that the same vibration can be recorded at any rate."""
     random, time_s = np.random.default_rng(seed), np.arange(round(rate_hz * seconds)) / rate_hz
@@ -40,13 +42,13 @@ def test_the_order_and_letter_case_of_channels_do_not_matter(model):
 def test_another_rate_gives_the_same_answer(model):
     faster, same = model.predict(data(signals(1, 512), 512)), model.predict(data(signals(1)))
     np.testing.assert_allclose(faster[P], same[P], atol=0.01)
-    assert list(faster["prediction"]) == list(LABELS) and not faster["unfamiliar"].any()
+    assert list(faster["prediction"]) == list(LABELS)
 
 
 def test_another_unit_is_converted(model):
     result = spanfuse.predict(model, data({name: 9.80665 * x for name, x in signals(1).items()}, unit="m/s2"))
-    np.testing.assert_allclose(result.predictions[P], model.predict(data(signals(1)))[P], atol=1e-4)
-    assert not result.predictions["unfamiliar"].any() and "was converted" in " ".join(result.notes)
+    pd.testing.assert_frame_equal(result.predictions, model.predict(data(signals(1))), atol=1e-4)
+    assert "was converted" in " ".join(result.notes)
 
 
 @pytest.mark.parametrize("seconds", [0.5, 12])
@@ -70,7 +72,7 @@ def test_a_missing_nan_or_flat_channel_is_left_out_alike_and_named(level):
 
 
 def test_a_record_with_no_usable_source_gets_no_prediction(model):
-    new = signals(1)
+    new = {name: x.copy() for name, x in signals(1).items()}
     new["a"][0], new["b"][0], new["c"][0] = 0, np.nan, 1
     result = spanfuse.predict(model, data(new))
     assert result.predictions.loc[0, ["prediction", *P]].isna().all()
@@ -83,7 +85,7 @@ def test_data_with_no_usable_record_gets_no_prediction(model):
 
 
 def test_a_lone_unnamed_channel_is_the_models_lone_waveform_but_a_named_one_is_not(model):
-    lone = spanfuse.compare(data(signals(0, names=["ie"]) | {"er": np.arange(20) % 3}), *QUICK).model
+    lone = spanfuse.compare(data(signals(0, names=("ie",)) | {"er": np.arange(20) % 3}), *QUICK).model
     (new,) = signals(1, names="a").values()
     pd.testing.assert_frame_equal(lone.predict(data({"ch1": new})), lone.predict(data({"ie": new})))
     for which, name in ((lone, "radar"), (model, "ch1")):

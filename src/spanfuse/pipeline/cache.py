@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-import spanfuse
 from spanfuse.data import Array
 from spanfuse.pipeline import archive
 
@@ -28,7 +27,7 @@ CLOCK_STEP_S = 2  # some file systems keep no finer times
 def code_hash() -> str:
     """Changes with any line of spanfuse, and with the versions of the libraries that compute."""
     total = hashlib.sha256(repr([version(name) for name in LIBRARIES]).encode())
-    for path in sorted(Path(spanfuse.__file__).parent.rglob("*.py")):
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         total.update(path.read_bytes())
     return total.hexdigest()
 

@@ -47,4 +47,5 @@ def load_model(folder: str | Path, trust_code: bool = False) -> Any:
             raise InputError(f"{folder} is in model format {stored}; this spanfuse reads {FORMAT}. Upgrade spanfuse.")
         return archive.load(folder / ARRAYS, trust_code)
     except (OSError, archive.DamageError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-        raise InputError(f"the model in {folder} is damaged ({error}). Copy the whole folder again.") from error
+        advice = "Copy the whole folder again; if a newer spanfuse saved it, upgrade."
+        raise InputError(f"the model in {folder} is damaged ({error}). {advice}") from error
