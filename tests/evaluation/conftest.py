@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -31,3 +33,14 @@ def tones():
         }
 
     return make
+
+
+@pytest.fixture
+def description(request, sample_data, tmp_path):
+    """One of the pipelines' survey descriptions, beside its data."""
+
+    def placed(path, folder):
+        (tmp_path / "data").symlink_to(sample_data.resolve() / folder)
+        return shutil.copy(request.config.rootpath / "pipelines" / path, tmp_path)
+
+    return placed

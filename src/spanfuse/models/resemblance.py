@@ -9,7 +9,7 @@ import numpy as np
 from spanfuse.data import Array
 from spanfuse.models.familiarity import Familiarity
 
-USUAL = 0.99  # the share of training samples within a distance of one
+USUAL = 0.99  # the share of new samples within a distance of one
 MARGIN = 1.5  # beyond the held-out samples
 BLIND_LIMIT = 3.0  # where nothing could be held out to show how much a new group differs
 LEVEL_WEIGHT = 0.25  # the last feature, the level, counts as this share of them all: a wrong unit moves only that
@@ -23,24 +23,40 @@ class Resemblance:
     limit: float = BLIND_LIMIT  # farther than this is unfamiliar
 
     @classmethod
-    def fit(cls, x: Array, y: Array, held_out: Sequence[Array] = ()) -> Self:
-        """`held_out` are masks of the samples, each a fold."""
+    def fit(cls, x: Array, y: Array, held_out: Sequence[Array]) -> Self:
+        """`held_out` are masks of the samples, each a fold of whole groups or records."""
+        place = np.argsort(np.argsort(y, kind="stable"))
+        # Distances within the training data are too small, so the unit comes from samples that were left out.
+        thirds = [place % 3 == part for part in range(3)]
+        y = y if len(y) > len(set(y)) else y * 0  # with one sample of each class, they are judged as one
+        unit = cls._farthest(x, y, thirds)
+        fitted = cls._around(x, y)
+        if not unit:
+            return replace(fitted, whitening=fitted.whitening * 0, means=fitted.means * 0)
+        limit = MARGIN * max(cls._farthest(x, y, held_out) / unit, 1) if len(held_out) else BLIND_LIMIT
+        return cls(fitted.centre, fitted.whitening / unit, fitted.means / unit, limit)
+
+    @classmethod
+    def _farthest(cls, x: Array, y: Array, held_out: Sequence[Array]) -> float:
+        """How far held-out samples lie from the others, at most; zero if there are too few to tell."""
+        distances: list[float] = []
+        for held in held_out:
+            if (~held).sum() > 1:
+                distances += cls._around(x[~held], y[~held]).distance(x[held & np.isin(y, y[~held])]).tolist()
+        # Few samples show little of the tail.
+        return float(np.quantile(distances, USUAL) * (1 + 3 / np.sqrt(len(distances)))) if distances else 0.0
+
+    @classmethod
+    def _around(cls, x: Array, y: Array) -> Self:
         classes, number = np.unique(y, return_inverse=True)
         centre = x.mean(axis=0, dtype=float)
         means = np.array([x[y == label].mean(axis=0, dtype=float) for label in classes]) - centre
         # A little of the spread between classes is left in, for classes with one sample.
         spread = Familiarity.around(x - 0.9 * means[number])
-        whitening = (
-            np.linalg.inv(np.linalg.cholesky(spread.correlation)).T / np.nan_to_num(spread.scale, nan=1)[:, None]
-        )
+        whitening = np.linalg.inv(np.linalg.cholesky(spread.correlation)).T
+        whitening /= np.nan_to_num(spread.scale, nan=1)[:, None]
         whitening[:, -1] *= np.sqrt(LEVEL_WEIGHT * x.shape[1])
-        whitening /= max(np.quantile(cls(centre, whitening, means @ whitening).distance(x), USUAL), 1e-3)
-        fitted = cls(centre, whitening, means @ whitening)
-        folds = [(~held, held & np.isin(y, y[~held])) for held in held_out]
-        distances = [cls.fit(x[rest], y[rest]).distance(x[held]) for rest, held in folds if held.any()]
-        if not distances:
-            return fitted
-        return replace(fitted, limit=MARGIN * max(float(np.quantile(np.concatenate(distances), USUAL)), 1))
+        return cls(centre, whitening, means @ whitening)
 
     def distance(self, x: Array) -> Array:
         """The Mahalanobis distance to the nearest class; NaN for a missing reading."""
