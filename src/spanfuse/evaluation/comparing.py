@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ def _compare(
     classes, folds = dataset.classes, len(split.folds)
     work = [folds, split.kind != "given", plan.random_split, folds * len(plan.beside) / 8, folds * plan.robustness / 8]
     ends = np.r_[0, np.cumsum(work)] / (sum(work) * 1.03)
-    stages = [execution.part(start, stop) for start, stop in zip(ends, ends[1:], strict=False)]
+    stages = [execution.part(start, stop) for start, stop in pairwise(ends)]
 
     trial = Trial.run(recipe, labelled, split, classes, stages[0])
     final = trial.folds[0].fit if split.kind == "given" else fit(recipe, labelled, stages[1])

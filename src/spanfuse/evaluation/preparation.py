@@ -83,7 +83,7 @@ def _leaks(records: pd.DataFrame, split: Split) -> list[str]:
     notes = []
     if split.kind != "time" and len(shared := straddling(ORIGIN)):
         notes.append(
-            f"The same signal lies on both sides of the split, which flatters the scores: records {_some(shared['id'])}."
+            f"The same signal lies on both sides of the split, flattering the scores: records {_some(shared['id'])}."
         )
     if split.kind in ("given", "records") and records["group"].nunique() > 1 and len(shared := straddling("group")):
         notes.append(f"Groups lie on both sides of the split, which flatters the scores: {_some(shared['group'])}.")

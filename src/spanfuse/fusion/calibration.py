@@ -47,7 +47,7 @@ def stacking_weights(votes: Array, y: Array, prior: Array, independent: int) -> 
     With few `independent` records they stay close to the inverse square of each member's own loss.
     """
     count = len(votes)
-    rows = _usable(~np.isnan(votes[..., 0]).all(axis=0), y)
+    rows = _usable(np.isfinite(votes[..., 0]).sum(axis=0) > 0, y)
     if count == 1 or not len(rows):
         return np.full(count, 1 / count)
     evidence = np.nan_to_num(logs(votes[:, rows]) - logs(prior))

@@ -21,7 +21,7 @@ class Neighbourhood:
     @classmethod
     def of(cls, xy: Array, surface: Array) -> Self | None:
         """None where no two samples have different positions."""
-        steps = [spacing(xy[rows]) for _, rows in parts(surface, np.isfinite(xy).all(axis=1))]
+        steps = [spacing(xy[rows]) for _, rows in parts(surface, np.isfinite(xy.sum(axis=1)))]
         return cls(float(np.median([step for step in steps if step])), *neighbours(xy, surface)) if any(steps) else None
 
 

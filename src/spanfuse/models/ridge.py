@@ -48,7 +48,8 @@ class Ridge:
             left = _kernel(x, x) + np.diag(self.penalty / weight + 1e-5)
         else:
             centres = x[_spread_over_classes(task, self.centres)]
-            left, right = self.penalty * _kernel(centres, centres) + 1e-4 * np.eye(len(centres)), 0
+            left = self.penalty * _kernel(centres, centres) + 1e-4 * np.eye(len(centres))
+            right = np.zeros((len(centres), len(counts)))
             for rows in np.split(np.arange(len(x)), range(CHUNK, len(x), CHUNK)):
                 root = np.sqrt(weight[rows, None])
                 basis = _kernel(x[rows], centres) * root

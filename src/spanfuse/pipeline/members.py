@@ -182,7 +182,7 @@ def _prepare(job: Job) -> tuple[Task | None, Array, Array | None]:
 
 
 def _has_input(x: Array) -> Array:
-    return ~np.isnan(x).all(axis=tuple(range(1, x.ndim)))
+    return np.logical_not(np.isnan(x).all(axis=tuple(range(1, x.ndim))))
 
 
 def _filled(x: Array, fill: Array | None) -> Array:

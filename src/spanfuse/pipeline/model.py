@@ -82,7 +82,9 @@ class Model:
             methods = self.fusion.finished(plain, near)
             answer = self.fusion.answer(self.selected, methods, used)
         verdicts = {method.sources[0]: plain[method.name] for method in self.fusion.singles}
-        return Outputs(answer, methods, verdicts, present, unfamiliar, used, sum(piece[4] for piece in pieces))
+        return Outputs(
+            answer, methods, verdicts, present, unfamiliar, used, np.sum([piece[4] for piece in pieces], axis=0)
+        )
 
     def _members(self, samples: Samples, n_jobs: int) -> tuple[Any, ...]:
         present = {name: samples.present(name) for name in self.layout.sources}
