@@ -27,15 +27,15 @@ from spanfuse.metrics.intervals import Bootstrap, interval
 from spanfuse.pipeline.cache import Cache
 from spanfuse.pipeline.execution import Execution
 from spanfuse.pipeline.recipe import Recipe
-from spanfuse.settings import building, compose
+from spanfuse.settings import as_overrides, building, compose
 
 LONGEST_FOR_NETWORK = 200  # samples
 BEST_RATIO = 0.1  # no case counts as better than this
 
 
 def recipe_for(case: Case, *overrides: str) -> Recipe:
-    baseline = find_baseline(case.dataset.classes, None)
-    return replace(building.recipe(compose(overrides)), window=case.window, align=case.align, baseline=baseline)
+    settings = {"window": case.window, "align": case.align, "baseline": find_baseline(case.dataset.classes, None)}
+    return building.recipe(compose([*overrides, *as_overrides(settings)]))
 
 
 @dataclass(frozen=True)

@@ -54,5 +54,5 @@ def measure() -> list[tuple[str, str, float, float]]:
     decks = split(survey("sdnet/sdnet.yaml", "sdnet2021-ie"), [0, 1, 2], [3])
     return [
         compare("SDNET", impact_echo(decks), "single"),
-        compare("CWRU", cwru(100, 120, [1, 2, 3], [0]), "feature"),
+        compare("CWRU", cwru(100, 60, [1, 2, 3], [0]), "feature"),
     ]
