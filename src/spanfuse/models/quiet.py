@@ -23,6 +23,8 @@ def quiet_scikit() -> Iterator[None]:
             _filters.enter_context(warnings.catch_warnings(action="ignore", category=ConvergenceWarning))
             # The ONNX exporter reads attributes that scikit-learn has deprecated.
             warnings.filterwarnings("ignore", "Attribute `.*` was deprecated", FutureWarning)
+            # Many states with few samples each are usual here.
+            warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
         _fits += 1
     try:
         yield

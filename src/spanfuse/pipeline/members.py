@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from importlib import import_module
 from itertools import combinations
 
 import numpy as np
@@ -144,6 +145,8 @@ def run(jobs: list[Job]) -> list[Outcome]:
 
 
 def _run(jobs: list[Job]) -> list[Outcome]:
+    if getattr(jobs[0].classifier, "needs_process", False):
+        import_module("spanfuse.models.training")  # loading PyTorch takes seconds, which are no part of a fit
     start = time.perf_counter()
     prepared = [_prepare(job) for job in jobs]
     tasks = [task for task, _, _ in prepared if task is not None]
