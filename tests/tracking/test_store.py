@@ -2,6 +2,7 @@ import shutil
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from spanfuse import InputError, tracking
 from spanfuse.tracking.credentials import without_credentials
+from spanfuse.tracking.runs import entry
 from spanfuse.tracking.store import Store
 
 
@@ -56,6 +58,16 @@ def test_only_our_own_abandoned_runs_are_ended(copied, open_experiment):
     runs = [client.create_run(experiment, *how) for how in [(long_ago_ms, ours), (long_ago_ms, {}), (None, ours)]]
     open_experiment(copied, "spanfuse")
     assert [client.get_run(run.info.run_id).info.status for run in runs] == ["KILLED", "RUNNING", "RUNNING"]
+
+
+def test_a_recording_that_stops_halfway_is_marked_as_failed(study, copied, open_experiment, tmp_path):
+    from spanfuse.tracking.writer import record
+
+    client, experiment = open_experiment(copied, "halfway")
+    with pytest.raises(FileNotFoundError):
+        record(client, experiment, asdict(entry(study.comparison, "pont", {}, tmp_path / "gone", 0)))
+    statuses = {(run.data.tags["kind"], run.info.status) for run in client.search_runs([experiment])}
+    assert statuses == {("comparison", "FAILED"), ("method", "FINISHED"), ("trial", "FINISHED")}
 
 
 def test_a_server_that_is_down_is_named_without_its_password(tmp_path, monkeypatch):
