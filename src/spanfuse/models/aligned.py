@@ -46,9 +46,10 @@ class Aligned:
 
     def fit(self, task: Task) -> FittedAligned:
         some = task.x[:: -(-len(task.x) // TEMPLATE_SAMPLES)]
-        template, lines = _mean(np.sqrt(some)), np.arange(task.x.shape[-1])
+        amplitudes, lines = np.sqrt(some), np.arange(task.x.shape[-1])
+        template = _mean(amplitudes)
         for _ in range(ROUNDS):
-            template = _mean(_read(np.sqrt(some), lines * _stretches(some, template)))
+            template = _mean(_read(amplitudes, lines * _stretches(some, template)))
         # Bands are narrow where the structure rings, however much faster than that it was sampled.
         weight = np.r_[0, np.cumsum(template.sum(axis=0) + 1e-6, dtype=float)]
         steps = np.linspace(0, weight[-1], 2 * min(self.bands, len(lines) // 2) + 3)
@@ -85,7 +86,8 @@ def _bands(power: Array, template: Array, edges: Array, floor: float) -> Array:
 
 def _read(values: Array, places: Array) -> Array:
     """Linear interpolation along the last axis, with the ends held."""
-    last = values.shape[-1] - 1
-    below = places.astype(np.intp).clip(0, last - 1)
-    low, high = (np.take_along_axis(values, at, axis=-1) for at in (below, below + 1))
-    return low + (high - low) * (places - below).astype(np.float32).clip(0, 1)
+    count, places = values.shape[-1], places.astype(np.float32)
+    below = np.floor(places).clip(0, count - 2)
+    at = below.astype(np.intp) + count * np.arange(values.size // count).reshape(*values.shape[:-1], 1)
+    low, high = values.ravel().take(at), values.ravel()[1:].take(at)
+    return low + (high - low) * (places - below).clip(0, 1)

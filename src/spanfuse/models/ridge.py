@@ -11,6 +11,8 @@ from spanfuse.models.scaling import Scaling
 
 GAIN = 8.0  # from indicators to about the scale of log-probabilities
 CHUNK = 2048  # samples
+CENTRES_PER_FEATURE = 50  # at most
+SAMPLES_PER_CENTRE = 8  # more add time, and little else
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,7 @@ class FittedRidge:
 class Ridge:
     gamma: float = 0.5  # per feature, after standardising
     penalty: float = 0.1
-    centres: int = 500  # with more samples than this, a random few span the kernel, and time stays linear
+    centres: int = 500  # with more samples than this, a random few span the kernel
     standardise: bool = True  # or else features in one unit keep their sizes, so that the quiet ones count for little
 
     gives_likelihoods: ClassVar[bool] = True
@@ -39,22 +41,22 @@ class Ridge:
         standard = Scaling.of(task.x)
         scale = standard.scale if self.standardise else np.sqrt(task.x.var(axis=0).mean(keepdims=True) + 1e-12)
         scaling = Scaling(standard.mean, scale * np.float32(np.sqrt(task.x.shape[1] / self.gamma)))
-        x, counts = scaling(task.x), np.bincount(task.y)
+        order = _spread_over_classes(task)[: SAMPLES_PER_CENTRE * self.centres]
+        x, y = scaling(task.x[order]), task.y[order]
+        counts = np.bincount(y, minlength=task.n_classes)
         # Classes weigh the same, so the scores are likelihoods; the pipeline adds the prior.
-        weight = (len(x) / len(counts) / counts)[task.y]
-        targets = GAIN * (np.eye(len(counts))[task.y] - 1 / len(counts))
-        if len(x) <= self.centres:
-            centres, right = x, targets
-            left = _kernel(x, x) + np.diag(self.penalty / weight + 1e-5)
+        weight = len(task.y) / len(counts) / counts[y]
+        targets = GAIN * (np.eye(len(counts))[y] - 1 / len(counts))
+        centres = x[: min(self.centres, CENTRES_PER_FEATURE * x.shape[1])]
+        if len(centres) == len(x):
+            left, right = _kernel(x, x) + np.diag(self.penalty / weight + 1e-5), targets
         else:
-            centres = x[_spread_over_classes(task, self.centres)]
-            left = self.penalty * _kernel(centres, centres) + 1e-4 * np.eye(len(centres))
-            right = np.zeros((len(centres), len(counts)))
-            for rows in np.split(np.arange(len(x)), range(CHUNK, len(x), CHUNK)):
-                root = np.sqrt(weight[rows, None])
-                basis = _kernel(x[rows], centres) * root
-                left, right = left + basis.T @ basis, right + basis.T @ (targets[rows] * root)
-        return FittedRidge(scaling, centres, cho_solve(cho_factor(left), right).astype(np.float32))
+            root = np.sqrt(weight[:, None])
+            basis = _kernel(x, centres) * root
+            left = basis.T @ basis + self.penalty * _kernel(centres, centres) + 1e-4 * np.eye(len(centres))
+            right = basis.T @ (targets * root)
+        weights = cho_solve(cho_factor(left, check_finite=False), right, check_finite=False)
+        return FittedRidge(scaling, centres, weights.astype(np.float32))
 
 
 def _kernel(x: Array, centres: Array) -> Array:
@@ -65,7 +67,6 @@ def _kernel(x: Array, centres: Array) -> Array:
     return np.exp(np.clip(exponent, -30, 0, out=exponent), out=exponent)
 
 
-def _spread_over_classes(task: Task, count: int) -> Array:
-    """A random choice in which a rare class is not left out."""
-    draws = np.random.default_rng(task.seed).random(len(task.y)) * np.bincount(task.y)[task.y]
-    return np.argsort(draws)[:count]
+def _spread_over_classes(task: Task) -> Array:
+    """A random order of the samples, in which a rare class comes early as often as a common one."""
+    return np.argsort(np.random.default_rng(task.seed).random(len(task.y)) * np.bincount(task.y)[task.y])
