@@ -75,16 +75,27 @@ def storeys(*design: object, window: int | None = None, **conditions: object) ->
     return Case(split(chain(*design, **conditions), [0, 1, 2], [3, 4, 5]), window)
 
 
+def merged(case: Case, coarser: Callable[[str], str]) -> Case:
+    records = case.dataset.records
+    return replace(case, dataset=replace(case.dataset, records=records.assign(label=records["label"].map(coarser))))
+
+
 DEVELOPMENT: dict[str, Callable[[], Case]] = {
     "CWRU, 100 samples, 3 loads": lambda: cwru(100, 60, [1, 2, 3], [0]),
     "CWRU, 200 samples, 1 load": lambda: cwru(200, 40, [3], [0, 1]),
     "CWRU, base sensor only": lambda: cwru(256, 40, [1, 2], [0, 3], channels="BA*"),
+    "CWRU, drive end only, kind of fault": lambda: merged(
+        cwru(100, 60, [0, 2], [1, 3], channels="DE*"), lambda label: label.partition("/")[0]
+    ),
     "FHWA slab 1": lambda: impact_echo(survey("fhwa/slab1.yaml", "fhwa-slab1")),
     "SDNET": lambda: impact_echo(survey("sdnet/sdnet.yaml", "sdnet2021-ie")),
     "simulated bridge, 8 states": lambda: simulated("demo", [0, 2, 3], [1, 4, 5]),
     "simulated bridge, 59 states": lambda: simulated("bridge_field", [0, 1, 3, 4], [2, 5]),
     "simulated frame": lambda: simulated("frame_field", [0, 1, 3, 4], [2, 5]),
     "simulated 8 storeys, hammer": lambda: storeys(8, [1, 3, 5, 7], 0.06, 1024, "hammer", noise=0.3),
+    "simulated 8 storeys, damaged or not": lambda: merged(
+        storeys(8, [1, 3, 5, 7], 0.06, 1024, "hammer", noise=0.3), lambda label: label.partition(" ")[0]
+    ),
     "simulated 10 storeys, ambient": lambda: storeys(10, [2, 5, 9], 0.2, 2048, "ambient", seed=3, window=512),
 }
 HELD_BACK: dict[str, Callable[[], Case]] = {
