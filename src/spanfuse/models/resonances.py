@@ -10,13 +10,14 @@ from typing import Self
 import numpy as np
 
 from spanfuse.data import Array
+from spanfuse.features.stretch import best_stretch, unstretched
 
 MOST_PEAKS = 24
 PROMINENCE = 0.3  # in log power
 REACH = 1.5  # of a peak's window, in its widths at half height
 BANDS = 32
 DIGITS = 9  # kept, so that equal signals measure the same whatever the order of the sums
-STRETCHES = np.exp(np.linspace(-0.1, 0.1, 201))  # of the frequency axis, by weather
+FIRST_LINE = 1  # these spectra have no line at zero frequency
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ class Resonances:
         shares = _shares(spectra)
         template = _mean(shares, 1, axis=0)
         for _ in range(2):  # weather blurs the first
-            template = _mean(_resampled(shares, _stretch(shares, template)), 1, axis=0)
+            template = _mean(unstretched(shares, _stretch(shares, template), FIRST_LINE), 1, axis=0)
         windows = _peak_windows(_mean(template, 1, axis=0), len(spectra))
         found = cls(template, windows, np.zeros(1), np.zeros(1))
         modes, _ = found.measure(spectra)
@@ -72,7 +73,8 @@ class Resonances:
         Weather moves all the peaks together. Undoing that first keeps each measure nearly linear in it.
         """
         stretch = _stretch(_shares(spectra), self.template)
-        power, line = _resampled(np.exp(spectra), stretch), np.arange(1, len(self.windows) + 1)[:, None]
+        power = unstretched(np.exp(spectra), stretch, FIRST_LINE)
+        line = FIRST_LINE + np.arange(len(self.windows))[:, None]
         within = power @ self.windows
         places = np.log(power @ (self.windows * line) / within * stretch[:, None, None])
         clearness = np.nan_to_num(self.template @ self.windows / np.median(self.template, axis=1, keepdims=True))
@@ -89,21 +91,7 @@ def _shares(spectra: Array) -> Array:
 
 
 def _stretch(shares: Array, template: Array) -> Array:
-    """The factor by which each sample's frequencies exceed the template's. Each sensor has the same say."""
-    likeness = np.zeros((len(shares), len(STRETCHES)))
-    for own, usual in zip(shares.swapaxes(0, 1), template, strict=True):
-        candidates = np.sqrt(_resampled(np.tile(usual, (len(STRETCHES), 1)), 1 / STRETCHES))
-        likeness += np.nan_to_num(np.sqrt(own) @ candidates.T / np.linalg.norm(candidates, axis=1))
-    return STRETCHES[likeness.argmax(axis=1)]
-
-
-def _resampled(power: Array, stretch: Array) -> Array:
-    """Each of (samples, ..., lines), read at `stretch` times each line's frequency."""
-    lines = power.shape[-1]
-    at = np.clip(stretch[:, None] * np.arange(1, lines + 1) - 1, 0, lines - 1.001)
-    at = at.reshape(len(power), *[1] * (power.ndim - 2), lines)
-    below, above = (np.take_along_axis(power, at.astype(int) + step, -1) for step in (0, 1))
-    return below + (above - below) * (at % 1).astype(np.float32)
+    return best_stretch(np.sqrt(shares), np.sqrt(template), FIRST_LINE)
 
 
 def _peak_windows(usual: Array, samples: int) -> Array:

@@ -1,0 +1,35 @@
+"""Undoing the weather's stretch of a spectrum.
+
+Temperature moves all of a structure's resonances by one ratio, often further than damage moves any. Damage moves
+each by a ratio of its own, so it shows in what is left. `first` is the frequency of a spectrum's first line, in lines.
+"""
+
+import numpy as np
+
+from spanfuse.data import Array
+
+STRETCHES = np.exp(np.linspace(-0.1, 0.1, 201))
+
+
+def best_stretch(amplitudes: Array, template: Array, first: int = 0) -> Array:
+    """(samples, channels, lines) -> (samples,): by what factor the frequencies exceed those of the template."""
+    candidates = unstretched(np.nan_to_num(template)[None], 1 / STRETCHES, first)
+    candidates -= candidates.mean(axis=-1, keepdims=True)
+    candidates /= np.linalg.norm(candidates, axis=-1, keepdims=True) + 1e-30
+    likeness = np.fmax(amplitudes, 0).reshape(len(amplitudes), -1) @ candidates.reshape(len(STRETCHES), -1).T
+    return STRETCHES[likeness.argmax(axis=1)]
+
+
+def unstretched(spectra: Array, stretch: Array, first: int = 0) -> Array:
+    """Each of (samples, channels, lines), read at its `stretch` times each line's frequency."""
+    return interpolated(spectra, stretch[:, None, None] * (np.arange(spectra.shape[-1]) + first) - first)
+
+
+def interpolated(values: Array, places: Array) -> Array:
+    """Linearly along the last axis, with the ends held."""
+    count, places = values.shape[-1], places.astype(np.float32)
+    below = np.floor(places).clip(0, count - 2)
+    at = below.astype(np.intp) + count * np.arange(values.size // count).reshape(*values.shape[:-1], 1)
+    flat = values.ravel()
+    low, high = flat.take(at), flat[1:].take(at)
+    return low + (high - low) * (places - below).clip(0, 1)
