@@ -156,6 +156,12 @@ class Dataset:
     def classes(self) -> list[str]:
         return sorted(self.records["label"].dropna().unique())
 
+    @cached_property
+    def label_codes(self) -> tuple[Array, list[str]]:
+        """Each record's place in a list of the labels; -1 where it has none."""
+        codes, labels = pd.factorize(self.records["label"])
+        return codes, list(labels)
+
     @property
     def positioned(self) -> Array:
         """Which records have a position."""

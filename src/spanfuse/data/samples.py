@@ -51,7 +51,9 @@ class Samples:
 
     def labels(self, classes: Sequence[str]) -> Array:
         """Each sample's index in `classes`; -1 where it has none."""
-        return pd.Index(classes).get_indexer(self.dataset.records["label"])[self.record]
+        codes, labels = self.dataset.label_codes
+        places = {label: place for place, label in enumerate(classes)}
+        return np.array([*(places.get(label, -1) for label in labels), -1])[codes[self.record]]
 
     def take(self, which: Array) -> Self:
         return replace(self, rows=self.rows[which])

@@ -83,7 +83,7 @@ def recipe(configuration: Configuration) -> Recipe:
             f"model={model.name} has nothing to tune. Give it a space, as in model.search.rules=[mean,product]."
         )
     # Trials leave out the simulation's long tables, which are slow to copy.
-    untuned = configuration.changed({"tuning.enabled": False, "data.simulate": None})
+    untuned = configuration.changed({"tuning.enabled": False, "data.simulate": None, "model.search": {}})
     search = Search(space, tuning.trials, tuning.sampler, grid, tuning.study)
 
     def vary(values: dict[str, Any]) -> Recipe:
