@@ -8,7 +8,7 @@ import pytest
 import spanfuse
 from spanfuse import Dataset, InputError
 
-QUICK = ("tracking=none", "execution.cache=false", "n_jobs=1", "split=random", "++model.screen=false")
+QUICK = ("tracking=none", "execution.cache=false", "n_jobs=1", "split=random")
 LABELS = np.array(["intact", "cracked"] * 10)
 P = ["p_cracked", "p_intact"]
 
@@ -42,7 +42,7 @@ def test_the_order_and_letter_case_of_channels_do_not_matter(model):
 def test_another_rate_gives_the_same_answer(model):
     faster, same = model.predict(data(signals(1, 512), 512)), model.predict(data(signals(1)))
     np.testing.assert_allclose(faster[P], same[P], atol=0.01)
-    assert list(faster["prediction"]) == list(LABELS)
+    assert list(faster["prediction"]) == list(LABELS) and not faster["unfamiliar"].any()
 
 
 def test_another_unit_is_converted(model):
