@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from spanfuse.data import Dataset, Grid, Source
-from spanfuse.data.grid import cell_area, neighbours
+from spanfuse.data.grid import neighbours
 from spanfuse.data.layout import Layout
 from spanfuse.data.samples import Samples
 
@@ -58,9 +58,3 @@ def test_neighbours_are_on_the_same_surface():
     distances, rows = neighbours(np.r_[POINTS, POINTS], surface)
     assert (surface[rows] == surface[:, None]).all()
     assert (distances[:, :2] == [0, 1]).all()
-
-
-def test_a_point_stands_for_its_cell_also_on_a_turned_grid():
-    turn = np.array([[0.8, 0.6], [-0.6, 0.8]])
-    assert cell_area(POINTS * [2, 3]) == 6
-    assert cell_area(2 * POINTS @ turn) == pytest.approx(4, rel=0.01)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import spanfuse
@@ -53,3 +54,57 @@ def test_an_unclear_sound_class_is_asked_for(run):
     points = run(data, "baseline=x").tables["map"]
     damage = points.groupby("label")["selected in training"].mean()
     assert damage["x"] < 0.1 < 0.9 < damage["a"]
+
+
+def manifest(path, *parts):
+    pd.concat(parts).to_csv(path, index=False)
+    return path
+
+
+def strip(damaged_to, step=2.0, start=0, stop=40, **columns):
+    """Half-cell readings on a deck 20 wide, which is damaged from 0 to `damaged_to`."""
+    x, y = (own.ravel() for own in np.meshgrid(np.arange(start, stop, step), np.arange(0, 20, step)))
+    damaged, noise = x < damaged_to, np.random.default_rng(0).normal(0, 20, len(x))
+    table = {"x": x + step / 2, "y": y + step / 2, "hcp_value": noise - 200 - 250 * damaged}
+    return pd.DataFrame(table | {"label": np.where(damaged, "corroded", "sound")} | columns)
+
+
+@pytest.fixture(scope="module")
+def half_cell(run, tmp_path_factory):
+    return run(manifest(tmp_path_factory.mktemp("decks") / "m.csv", *(strip(n, group=n) for n in (8, 12, 16)))).model
+
+
+def test_training_points_are_not_blank(run, tmp_path):
+    deck = strip(12, split=np.where(np.arange(200) % 4, "train", "test"))
+    deck.loc[:4, "hcp_value"] = np.nan  # two of these are marked test
+    comparison = run(manifest(tmp_path / "m.csv", deck))
+    areas = comparison.tables["areas"].iloc[0]
+    assert (areas["surveyed_area"], areas["training_area"], areas["blank_area"]) == (48 * 4, 147 * 4, 5 * 4)
+
+
+def test_a_closer_survey_of_the_damage_does_not_enlarge_it(half_cell, tmp_path):
+    deck = manifest(tmp_path / "m.csv", strip(12, step=1, stop=12), strip(12, start=12))
+    areas = spanfuse.predict(half_cell, deck).tables["areas"].iloc[0]
+    assert areas["damaged_area"] == pytest.approx(240, rel=0.05)
+    assert areas[["damaged_percent", "true_percent"]].tolist() == pytest.approx([30, 30], abs=1.5)
+
+
+def test_readings_unlike_training_give_no_narrow_range(half_cell, tmp_path):
+    in_volts = strip(12).assign(hcp_value=lambda table: table["hcp_value"] / 1000)
+    areas = spanfuse.predict(half_cell, manifest(tmp_path / "m.csv", in_volts)).tables["areas"].iloc[0]
+    assert areas["percent_low"] <= 30 <= areas["percent_high"]
+
+
+@pytest.mark.parametrize("named", [{}, {"group": "north"}, {"group": "north", "surface": "span 1"}])
+def test_a_deck_surveyed_again_is_not_averaged_over_its_dates(half_cell, tmp_path, named):
+    surveys = [strip(4 * year, time=f"202{year}-06-01", **named) for year in (1, 2, 3)]
+    tables = spanfuse.predict(half_cell, manifest(tmp_path / "m.csv", *surveys)).tables
+    assert tables["history"]["damaged_percent"].tolist() == pytest.approx([10, 20, 30], abs=1)
+    assert tables["trend"]["growth_area"].item() == pytest.approx(80, abs=5)
+
+
+def test_a_survey_that_skips_the_bad_end_is_no_repair(half_cell, tmp_path):
+    surveys = strip(12, time="2021-06-01"), strip(16, start=8, time="2022-06-01")
+    assessment = spanfuse.predict(half_cell, manifest(tmp_path / "m.csv", *surveys))
+    assert assessment.tables["history"]["damaged_percent"].tolist() == pytest.approx([12.5, 25], abs=1)
+    assert "ground that all of them cover" in assessment.headline

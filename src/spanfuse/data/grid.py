@@ -1,17 +1,19 @@
 """Positions on a surface: interpolation between grids, and neighbours."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from spanfuse.data.blocks import days
 from spanfuse.data.dataset import Array, Grid
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 NEIGHBOURS = 49  # a 7 x 7 patch
+REVISITED = 1 / 3  # of the readings; fewer repeats are spot checks within one survey
 
 
 def spacing(xy: Array) -> float:
@@ -22,18 +24,23 @@ def spacing(xy: Array) -> float:
     return float(np.median(KDTree(points).query(points, k=2)[0][:, 1])) if len(points) > 1 else 0.0
 
 
-def cell_area(xy: Array) -> float:
-    """The area that one point stands for: its cell on a regular grid, else its share of the outline."""
-    steps = [np.diff(np.unique(axis.round(9))) for axis in xy.T]
-    if not all(len(step) for step in steps):
-        return spacing(xy) ** 2
-    if (len(steps[0]) + 1) * (len(steps[1]) + 1) <= 4 * len(xy):
-        return float(np.median(steps[0]) * np.median(steps[1]))
-    from scipy.spatial import ConvexHull
+def moment(time: Any) -> str:
+    return f"{time:%Y-%m-%d %H:%M}".removesuffix(" 00:00") if isinstance(time, pd.Timestamp) else f"{time:.10g}"
 
-    hull = ConvexHull(xy, qhull_options="QJ")
-    # Half a cell lies outside the hull all round: n s² = area + perimeter s / 2 + s².
-    return float(np.roots([len(xy) - 1, -hull.area / 2, -hull.volume]).max() ** 2)
+
+def survey_dates(records: pd.DataFrame) -> pd.Series:
+    """Each record's date, where its group came back to the same positions on other dates; else empty."""
+    dates = pd.Series("", records.index)
+    if "time" not in records or records["time"].dtype.kind not in "Mfiu" or records[["x", "y"]].nunique().max() < 2:
+        return dates
+    date = days(records) if records["time"].dtype.kind == "M" else records["time"]
+    keys = [records[name] for name in ("surface", "group", "x", "y")]
+    again = (date.groupby(keys, dropna=False).transform("nunique") > 1) & records["x"].notna()
+    resurveyed = (again.groupby(keys[:2], dropna=False).transform("mean") > REVISITED) & date.notna()
+    # A time of its own for nearly every reading numbers the readings, not the surveys.
+    resurveyed &= 2 * date.nunique() < len(records)
+    dates[resurveyed] = date[resurveyed].map(moment).to_numpy()
+    return dates
 
 
 def interpolation(grid: Grid, usable: Array, records: pd.DataFrame) -> tuple["csr_array", Array]:

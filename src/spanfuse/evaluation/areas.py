@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from spanfuse.data import Array
-from spanfuse.data.grid import cell_area
+from spanfuse.data.cells import cell_areas
+from spanfuse.data.grid import survey_dates
 from spanfuse.evaluation.result import ANSWER
 from spanfuse.metrics import damage, pooled
-from spanfuse.pipeline.holdout import surfaces
 from spanfuse.pipeline.model import Outputs
 
 RANGE = 0.9  # the share of held-out errors that the range covers
@@ -23,9 +23,9 @@ def damage_map(records: pd.DataFrame, record: Array, outputs: Outputs, baseline:
 def map_frame(records: pd.DataFrame) -> pd.DataFrame:
     """The positioned records, with the name of the map that each lies on."""
     placed = records.dropna(subset=["x", "y"])
-    number = pd.Series(surfaces(placed), placed.index)
-    ambiguous = number.groupby(placed["surface"]).transform("nunique") > 1
-    name = placed["surface"].mask(ambiguous, placed["group"].fillna("") + " " + placed["surface"]).str.strip()
+    ambiguous = placed["group"].fillna("").groupby(placed["surface"]).transform("nunique") > 1
+    name = placed["surface"].mask(ambiguous, placed["group"].fillna("") + " " + placed["surface"])
+    name = (survey_dates(placed) + " " + name).str.strip()
     return placed[["x", "y", "label"]].assign(map=name.replace("", "deck"), held_out=False)[
         ["map", "x", "y", "label", "held_out"]
     ]
@@ -42,27 +42,35 @@ def error_range(errors: pd.Series) -> float:
     return float(np.quantile(errors, RANGE, method="higher")) if len(errors) else np.nan
 
 
+def positions(points: pd.DataFrame) -> pd.DataFrame:
+    """One map's points, a row per position, with the area of its cell."""
+    own = points.assign(training=points.get("training", False)).groupby(["x", "y"], as_index=False)
+    own = own.agg({ANSWER: "mean", "label": "first", "training": "any"})
+    return own.assign(cell=cell_areas(own[["x", "y"]].to_numpy()))
+
+
+def share(values: pd.Series, cells: pd.Series) -> float:
+    """The mean by area; a lone point has none."""
+    return float(np.average(values, weights=cells) if cells.sum() else values.mean())
+
+
 def areas(points: pd.DataFrame, records: pd.DataFrame, baseline: str, margins: dict[str, float]) -> pd.DataFrame:
     """The damaged area is the sum of the probabilities: a count above a threshold loses widespread, faint damage."""
     rows = []
-    for name, own in points.groupby("map", sort=False):
-        own = (
-            own.groupby(["x", "y"], as_index=False)
-            .agg({ANSWER: "mean", "label": "first"})
-            .set_axis(own.index[~own.duplicated(["x", "y"])])
-        )
-        known = own[own[ANSWER].notna()]
-        labelled = known[known["label"].notna()]
-        cell, share = cell_area(own[["x", "y"]].to_numpy()), known[ANSWER].mean()
-        shares = np.clip([share, share - margins[name], share + margins[name]], 0, 1)
+    for name, repeated in points.groupby("map", sort=False):
+        own = positions(repeated)
+        known, unknown = own[own[ANSWER].notna()], own[own[ANSWER].isna()]
+        labelled, surveyed = known[known["label"].notna()], known["cell"].sum()
+        shares = np.clip(share(known[ANSWER], known["cell"]) + np.array([0, -margins[name], margins[name]]), 0, 1)
         rows.append(
             {"map": name}
-            | records.loc[own.index[0]].reindex(["surface", "group", "time"]).to_dict()
-            | {"points": len(own), "cell_area": cell, "surveyed_area": cell * len(known)}
-            | {"blank_area": cell * (len(own) - len(known))}
-            | dict(zip(("damaged_area", "area_low", "area_high"), cell * len(known) * shares, strict=True))
+            | records.loc[repeated.index[0]].reindex(["surface", "group", "time"]).to_dict()
+            | {"points": len(own), "cell_area": own["cell"].mean(), "surveyed_area": surveyed}
+            | {"blank_area": unknown["cell"][~unknown["training"]].sum()}
+            | {"training_area": unknown["cell"][unknown["training"]].sum()}
+            | dict(zip(("damaged_area", "area_low", "area_high"), surveyed * shares, strict=True))
             | dict(zip(("damaged_percent", "percent_low", "percent_high"), 100 * shares, strict=True))
-            | {"true_percent": 100 * (labelled["label"] != baseline).mean()}
-            | {"estimated_percent": 100 * labelled[ANSWER].mean()}
+            | {"true_percent": 100 * share(labelled["label"] != baseline, labelled["cell"])}
+            | {"estimated_percent": 100 * share(labelled[ANSWER], labelled["cell"])}
         )
     return pd.DataFrame(rows)

@@ -1,6 +1,5 @@
 """A saved model on new data: its predictions, their map, and scores if there are labels."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,9 @@ def assess(model: Model, dataset: Dataset, coverage: float, n_jobs: int = 1) -> 
     if model.baseline is not None and dataset.positioned.any():
         records = samples.dataset.records
         points = damage_map(records, samples.record, prediction.outputs, model.baseline)
-        margins: dict[str, float] = defaultdict(lambda: model.card.get("area_error", np.nan))
+        # Errors seen in training say nothing of points unlike it: any of those may be wrong.
+        doubtful = records["id"].isin(table.loc[table["unfamiliar"].eq(True), "id"]).groupby(points["map"]).mean()
+        margins = np.maximum(doubtful, model.card.get("area_error", np.nan)).to_dict()
         tables["areas"] = areas(points, records, model.classes[model.baseline], margins)
         tables["map"] = points.reset_index(drop=True)
     notes = [*samples.dataset.notes, f"When the model was trained: {model.card.get('headline', 'it was not scored.')}"]

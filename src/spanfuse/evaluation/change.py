@@ -8,7 +8,8 @@ import pandas as pd
 
 from spanfuse.data import Array, Dataset
 from spanfuse.data.blocks import days
-from spanfuse.data.grid import spacing
+from spanfuse.data.grid import moment, spacing, survey_dates
+from spanfuse.evaluation.areas import positions, share
 from spanfuse.evaluation.result import ANSWER, Assessment, Result
 
 # Page's cumulative sum, in standard deviations: healthy, independent steps raise an alarm once in thousands.
@@ -16,6 +17,8 @@ ALLOWANCE, ALARM = 1.0, 3.0
 STRONGEST = 2.5  # so that an alarm takes at least three steps
 FEWEST_STEPS = FEWEST_SURVEYS = 3
 YEAR = pd.Timedelta(days=365.25)
+WITHIN_CELL = 0.75  # of its width: just beyond its corners
+SAME_GROUND = 0.98  # surveys that share this much of their area are compared whole
 MOST_NAMED = 3  # surfaces in the headline
 
 AnyResult = TypeVar("AnyResult", bound=Result)
@@ -24,13 +27,9 @@ AnyResult = TypeVar("AnyResult", bound=Result)
 def with_surveys(dataset: Dataset) -> Dataset:
     """Where the same positions recur on other dates and nothing names the surveys, each date is one."""
     records = dataset.records
-    if "time" not in records or records["group"].notna().any() or not dataset.mapped:
+    if records["group"].notna().any() or not dataset.mapped or (dates := survey_dates(records)).eq("").all():
         return dataset
-    date = days(records) if records["time"].dtype.kind == "M" else records["time"]
-    visits = date.groupby([records[name] for name in ("surface", "x", "y")]).nunique()
-    if not (visits > 1).mean() > 0.5:
-        return dataset
-    named = {"group": date.map(moment, na_action="ignore"), "surface": records["surface"].replace("", "deck")}
+    named = {"group": dates.mask(dates == ""), "surface": records["surface"].replace("", "deck")}
     return replace(dataset, records=records.assign(**named))
 
 
@@ -46,10 +45,6 @@ def over_time(result: AnyResult) -> AnyResult:
     )
     headline = " ".join([result.headline, *sentences])
     return replace(result, tables=result.tables | tables, metrics=result.metrics | metrics, headline=headline)
-
-
-def moment(time: Any) -> str:
-    return f"{time:%Y-%m-%d %H:%M}".removesuffix(" 00:00") if isinstance(time, pd.Timestamp) else f"{time:.10g}"
 
 
 Added = tuple[dict[str, pd.DataFrame], dict[str, Any], list[str]]  # tables, metrics and sentences
@@ -100,12 +95,37 @@ def _growth(result: Result) -> Added:
     if not repeated:
         hint = "If these maps are surveys of one deck, give them one name in the surface column to see the change."
         return {}, {}, [hint] * (areas["time"].nunique() > 1)
+    repeated = {name: _on_common_ground(result.tables["map"], own) for name, own in repeated.items()}
+    repeated = {name: own for name, own in repeated.items() if own["damaged_percent"].notna().all()}
+    if not repeated:
+        return {}, {}, ["The surveys have no ground in common, so no change is drawn."]
     changes = [_change(result.tables["map"], own).assign(surface=name) for name, own in repeated.items()]
     histories, trends = zip(*(_trend(own.assign(surface=name)) for name, own in repeated.items()), strict=True)
     tables = {"change": pd.concat(changes), "history": pd.concat(histories), "trend": pd.DataFrame(trends)}
     noun = "changed" if result.metrics.get("task") == "novelty" else "damaged"
     sentences = [_growth_sentence(own, trend, noun) for own, trend in zip(histories[:MOST_NAMED], trends, strict=False)]
     return {name: table.reset_index(drop=True) for name, table in tables.items()}, {}, sentences
+
+
+def _on_common_ground(points: pd.DataFrame, surveys: pd.DataFrame) -> pd.DataFrame:
+    """A survey that skips the bad span would pass for a repair, so only ground that all of them read is compared."""
+    from scipy.spatial import KDTree
+
+    maps = [positions(points[points["map"] == name]).dropna(subset=ANSWER) for name in surveys["map"]]
+    common = [own[["x", "y", ANSWER, "cell"]] for own in maps]
+    for other in maps:
+        tree, reach = KDTree(other[["x", "y"]]), WITHIN_CELL * np.sqrt(other["cell"].to_numpy())
+        found = [tree.query(own[["x", "y"]]) for own in common]
+        common = [own[far <= reach[nearest]] for own, (far, nearest) in zip(common, found, strict=True)]
+    area = np.array([own["cell"].sum() for own in common])
+    if (area >= SAME_GROUND * surveys["surveyed_area"]).all():
+        return surveys.assign(partial=False)
+    percent = 100 * np.array([share(own[ANSWER], own["cell"]) for own in common])
+    shift = percent - surveys["damaged_percent"]
+    moved = {name: (surveys[name] + shift).clip(0, 100) for name in ("damaged_percent", "percent_low", "percent_high")}
+    return surveys.assign(
+        **moved, surveyed_area=area, damaged_area=area * percent / 100, true_percent=np.nan, partial=True
+    )
 
 
 def _change(points: pd.DataFrame, surveys: pd.DataFrame) -> pd.DataFrame:
@@ -129,6 +149,7 @@ def _trend(surveys: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
     elapsed, dated = surveys["time"] - surveys["time"].min(), surveys["time"].dtype.kind == "M"
     t, percent = (elapsed / YEAR if dated else elapsed).to_numpy(float), surveys["damaged_percent"].to_numpy()
     trend = {"surface": surveys["surface"].iloc[0], "surveys": len(t), "per": "year" if dated else "unit of time"}
+    trend["partial"] = surveys["partial"].any()
     kept = ["surface", "map", "time", "damaged_area", "damaged_percent", "percent_low", "percent_high", "true_percent"]
     if len(set(t)) < FEWEST_SURVEYS:
         return surveys[kept].assign(fitted=np.nan, fitted_low=np.nan, fitted_high=np.nan), trend
@@ -147,6 +168,7 @@ def _growth_sentence(history: pd.DataFrame, trend: dict[str, Any], noun: str) ->
     start = (
         f"Over {trend['surveys']} surveys of {trend['surface']}, the {noun} share went from {first:.1f}% to {last:.1f}%"
     )
+    start += " on the ground that all of them cover" if trend["partial"] else ""
     if "growth_percent" not in trend:
         return f"{start}; a trend takes {FEWEST_SURVEYS}."
     slope, low, high = (trend[name] for name in ("growth_percent", "growth_low", "growth_high"))

@@ -90,7 +90,7 @@ def _compare(
     record, outputs = _with_unlabelled(prepared, trial, final.model, execution.n_jobs)
     card = {"headline": headline(metrics, split), "metrics": metrics, "coverage": tables["coverage"].to_dict("records")}
     if mapped:
-        tables["map"], tables["areas"], card["area_error"] = _map_tables(dataset.records, record, outputs, trial)
+        tables["map"], tables["areas"], card["area_error"] = _map_tables(labelled, record, outputs, trial)
     execution.report(1)
     return Comparison(
         dataset=dataset,
@@ -121,13 +121,16 @@ def _with_unlabelled(prepared: Prepared, trial: Trial, model: Model, n_jobs: int
 
 
 def _map_tables(
-    records: pd.DataFrame, record: Array, outputs: Outputs, trial: Trial
+    labelled: Samples, record: Array, outputs: Outputs, trial: Trial
 ) -> tuple[pd.DataFrame, pd.DataFrame, float]:
     assert trial.baseline is not None
+    records = labelled.dataset.records
     points, baseline = damage_map(records, record, outputs, trial.baseline), trial.classes[trial.baseline]
     fold = np.full(len(records), -1)
     fold[trial.record] = trial.fold
     points["held_out"] = fold[points.index] >= 0
+    if len(only_trained := np.setdiff1d(labelled.record, trial.record)):
+        points["training"] = points.index.isin(only_trained)
     errors = area_errors(points, fold[points.index], baseline)
     margins = {}
     for name in points["map"].unique():

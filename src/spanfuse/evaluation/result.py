@@ -24,9 +24,11 @@ class Result:
     reliability: confidence, observed, samples (of damage for two classes with a baseline, else of the first choice)
     coverage: unit (window or record), nominal, reached, set_size
     conflict: id, conflict, correct (Dempster-Shafer's, per sample)
-    map: map, x, y, label, held_out, then the probability of damage by method, the answer first (NaN is blank)
-    areas: map, surface, group, time, points, cell_area, surveyed_area, blank_area, damaged_area, area_low, area_high,
-        damaged_percent, percent_low, percent_high, and over labelled points true_percent and estimated_percent
+    map: map, x, y, label, held_out, then the probability of damage by method, the answer first (NaN is blank),
+        and training, if some points were never held out
+    areas: map, surface, group, time, points, cell_area, surveyed_area, blank_area, training_area, damaged_area,
+        area_low, area_high, damaged_percent, percent_low, percent_high, and over labelled points true_percent and
+        estimated_percent
     robustness: fault (noise, lag or dead), amount, method, level, balanced_accuracy
     sensors: count, chosen, sources, average (balanced accuracy of the subset chosen in training, and of any subset)
     contribution: source, contribution (Shapley value in balanced accuracy)
@@ -37,7 +39,8 @@ class Result:
     timeline: id, time, score, threshold, prediction, label, evidence, alarm
     change: x, y, first, last, change, surface (the map's value in a surface's first and last surveys)
     history: surface, map, time, some columns of areas, and the trend line as fitted, fitted_low, fitted_high
-    trend: surface, surveys, per, and from three surveys on growth_percent, growth_low, growth_high, growth_area
+    trend: surface, surveys, per, partial (only their common ground is compared), and from three surveys on
+        growth_percent, growth_low, growth_high, growth_area
     kalman: time_s, true, observed, filtered, seconds
     """
 

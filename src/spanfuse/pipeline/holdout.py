@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from spanfuse.data import Array
+from spanfuse.data.grid import survey_dates
 from spanfuse.data.labels import find_baseline
 from spanfuse.data.samples import Samples
 from spanfuse.data.splits import Fold
@@ -93,8 +94,8 @@ class Lesson:
 
 
 def surfaces(records: pd.DataFrame) -> Array:
-    """A number for each map: a surface as one group saw it."""
-    return records.groupby(["surface", "group"], dropna=False, sort=False).ngroup().to_numpy()
+    """A number for each map: a surface as one group saw it in one survey."""
+    return records.groupby(["surface", "group", survey_dates(records)], dropna=False, sort=False).ngroup().to_numpy()
 
 
 def neighbourhood(records: pd.DataFrame, fold: Array | int = 0) -> Neighbourhood | None:

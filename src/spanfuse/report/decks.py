@@ -13,7 +13,7 @@ from spanfuse.evaluation import Result
 from spanfuse.evaluation.areas import map_frame
 from spanfuse.report.raster import MOST_CELLS, Raster
 
-NOT_METHODS = ("map", "x", "y", "label", "held_out")
+NOT_METHODS = ("map", "x", "y", "label", "held_out", "training")
 BLUES = ["#2166ac", "#4a94c4", "#92c5de", "#c6dfed", "#eaf2f7"]
 REDS = ["#fdeee5", "#fbcdb5", "#f09c7b", "#d6604d", "#b2182b"]
 BLANK, THRESHOLD_LINE = "#bfc3c7", "#8c1020"
@@ -27,7 +27,7 @@ class Defect(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Deck:
     name: str
-    points: pd.DataFrame  # a row per position: x, y, label, held_out, and a column per method
+    points: pd.DataFrame  # a row per position: x, y, label, held_out, training, and a column per method
     raster: Raster
     defects: list[Defect]
     traced: Array  # the rows of `points` that a defect was traced round; dots on them tell its inside from its outside
@@ -52,7 +52,7 @@ class Survey:
         # An outline shows one date, so a surface that was surveyed again gets its defects from each date's labels.
         surveyed_once = records.drop_duplicates("map").drop_duplicates("surface", keep=False)
         surfaces, baseline = surveyed_once.set_index("map")["surface"], baseline_of(result)
-        points = table.reindex(columns=["map", "x", "y", "held_out", *methods], fill_value=False)
+        points = table.reindex(columns=["map", "x", "y", "held_out", "training", *methods], fill_value=False)
         points = points.groupby(["map", "x", "y"], sort=False).mean().join(labels).reset_index()
         decks = []
         for name, own in points.groupby("map", sort=False):
@@ -64,6 +64,11 @@ class Survey:
         return cls(
             decks, methods, quantity[:1].upper() + quantity[1:], threshold, dataset.length_unit, dataset.simulated
         )
+
+    @property
+    def grey(self) -> str:
+        """What a grey cell means."""
+        return "training, or no reading" if any(deck.points["training"].any() for deck in self.decks) else "no reading"
 
     @property
     def levels(self) -> Array:

@@ -39,7 +39,9 @@ def everything(result: Result) -> Iterator[Block]:
 def _origin(result: Result) -> str:
     if not any(result.tables["map"].get("held_out", ())):
         return ""
-    unscored = " Points that served only for training are blank." * (result.metrics.get("split") in ("given", "random"))
+    unscored = " Points that served only for training are grey, and left out of the areas." * (
+        "training" in result.tables["map"]
+    )
     return f"A labelled point shows what was predicted while it was held out of training.{unscored}"
 
 
@@ -59,7 +61,7 @@ def _figure(survey: Survey, decks: Sequence[Deck]) -> "Figure":
     as_image = sum(deck.raster.point.size for deck in decks) > MOST_VECTOR_CELLS
     for axes, deck in zip(every, decks, strict=True):
         _draw(axes, survey, deck, kinds, as_image)
-    entries: dict[str, object] = {"no reading": Patch(color=BLANK)}
+    entries: dict[str, object] = {survey.grey: Patch(color=BLANK)}
     if not as_image:
         entries[f"threshold, {survey.threshold:g}"] = Line2D([], [], color=THRESHOLD_LINE, linewidth=0.7)
     if any(deck.defects for deck in decks):

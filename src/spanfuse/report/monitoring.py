@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from spanfuse.data.grid import moment
 from spanfuse.evaluation import Comparison, Result
-from spanfuse.evaluation.change import ALARM, moment
+from spanfuse.evaluation.change import ALARM
 from spanfuse.report.blocks import Plot, Table
 from spanfuse.report.decks import BLANK, baseline_of
 from spanfuse.report.drawing import BLUE, FULL, GREY, INK, RED, legend, panels, plain_log_scale, plans
@@ -114,7 +115,8 @@ def history(result: Result) -> Iterator[Plot | Table]:
         f"{noun} (%)": table["damaged_percent"].map(_tenths),
     }
     cells = pd.DataFrame({"Surface": table["surface"], "Date": table["time"].map(moment)} | areas)
-    yield Table("Surveys", "figures/history.csv has these values.", cells, list(areas))
+    partial = "Where surveys differ in extent, only their common ground counts. " * any(result.tables["trend"].partial)
+    yield Table("Surveys", f"{partial}figures/history.csv has these values.", cells, list(areas))
     if "growth_area" in (trends := result.tables["trend"]):
         trends, per = trends.dropna(subset="growth_area"), trends["per"].iloc[0]
         growth = {

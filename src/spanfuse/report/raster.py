@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from spanfuse.data import Array
-from spanfuse.data.grid import cell_area
+from spanfuse.data.cells import cell_areas, line_steps, on_grid
 
 MOST_CELLS = 600_000
-REACH = 1.2  # of a point that lies on no grid, in usual spacings
+REACH = 1.2  # of a point that lies on no grid, in widths of its cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,16 +23,22 @@ class Raster:
         """A cell for each point of a regular grid. Other points get finer cells, each showing the nearest."""
         from scipy.spatial import KDTree
 
-        spacing = _spacing(xy)
+        areas, steps = cell_areas(xy), line_steps(xy)
+        regular = steps is not None and on_grid(xy, steps)
+        spacing = np.ones(2) if steps is None else steps
+        if not regular:
+            spacing = spacing * (np.sqrt(np.quantile(areas, 0.1) / spacing.prod()) or 1.0)
         places = (xy - xy.min(axis=0)) / spacing
-        regular = np.abs(places - places.round()).max() < 0.1
+        regular |= bool(np.abs(places - places.round()).max() < 1e-6 and np.ptp(areas) == 0)
         extent = (places.max(axis=0).round() if regular else places.max(axis=0)) + 1
         size = max(1.0 if regular else 0.5, np.sqrt(extent.prod() / most_cells), extent.max() / most_cells)
         columns, rows = np.ceil(extent / size).astype(int)
         centres = (np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), axis=-1) + 0.5) * size - 0.5
-        reach = 0.5 if regular and size == 1 else max(REACH, size)
-        nearest = KDTree(places).query(centres, distance_upper_bound=reach)[1]
-        return cls(xy.min(axis=0) - spacing / 2, spacing * size, np.where(nearest < len(xy), nearest, -1))
+        widths = np.maximum(np.sqrt(areas / spacing.prod()), 1)
+        reach = np.full(len(xy), 0.5) if regular and size == 1 else np.maximum(REACH * widths, size)
+        distance, nearest = KDTree(places).query(centres, distance_upper_bound=reach.max())
+        shown = distance < np.append(reach, 0)[nearest]
+        return cls(xy.min(axis=0) - spacing / 2, spacing * size, np.where(shown, nearest, -1))
 
     @property
     def size(self) -> Array:
@@ -61,10 +67,3 @@ class Raster:
         union = shapely.coverage_union_all(shapely.box(column, row, column + 1, row + 1))
         rings = shapely.simplify(shapely.get_rings(shapely.get_parts(union)), 0)
         return [self.corner + self.step * shapely.get_coordinates(ring) for ring in rings]
-
-
-def _spacing(xy: Array) -> Array:
-    steps = [np.diff(np.unique(axis.round(9))) for axis in xy.T]
-    if all(map(len, steps)) and (len(steps[0]) + 1) * (len(steps[1]) + 1) <= 4 * len(xy):
-        return np.array([np.median(step) for step in steps])
-    return np.full(2, np.sqrt(cell_area(xy)) or 1.0)

@@ -22,9 +22,12 @@ def repair_quantity(areas: Mapping[str, Any] | None, length_unit: str) -> dict[s
         return None
     unit = area_unit(length_unit)
     spread = f"Range {_area_range(areas)} {unit} ({span(areas['percent_low'], areas['percent_high'], 1)} %)"
+    spread = "No held-out errors to give a range" if pd.isna(areas["area_low"]) else spread
+    if areas["training_area"]:
+        spread += f". Leaves out {quantity(areas['training_area'])} {unit} that served only for training"
     return {
         "area": f"{quantity(areas['damaged_area'])} {unit} ({areas['damaged_percent']:.1f} %)",
-        "range": "No held-out errors to give a range" if pd.isna(areas["area_low"]) else spread,
+        "range": spread,
     }
 
 
@@ -41,8 +44,14 @@ def with_whole_decks(result: Result) -> pd.DataFrame:
             shares = {percent: 100 * total[area] / total["surveyed_area"] for area, percent in PERCENTS.items()}
             weights = labelled[own.index] / labelled[own.index].sum()
             judged = own[["true_percent", "estimated_percent"]].mul(weights, axis=0).sum(min_count=1)
-            name = {"map": f"{group}, all {len(own)} maps", "whole": True, "blank_area": own["blank_area"].sum()}
-            rows.append(name | total.to_dict() | shares | judged.to_dict())
+            name = {"map": f"{group}, all {len(own)} maps", "whole": True}
+            rows.append(
+                name
+                | own[["blank_area", "training_area"]].sum().to_dict()
+                | total.to_dict()
+                | shares
+                | judged.to_dict()
+            )
     return pd.concat([areas, pd.DataFrame(rows)], ignore_index=True) if rows else areas
 
 
@@ -51,6 +60,7 @@ def table(result: Result) -> Iterator[Table]:
     numbers = {
         f"Surveyed ({unit})": areas["surveyed_area"].map(quantity),
         f"Blank ({unit})": areas["blank_area"].map(quantity),
+        **({f"Training only ({unit})": areas["training_area"].map(quantity)} if areas["training_area"].any() else {}),
         f"Damaged ({unit})": areas["damaged_area"].map(quantity),
         f"Range ({unit})": areas.apply(_area_range, axis=1),
         "Damaged (%)": areas["damaged_percent"].map(lambda share: number(share, 1)),
@@ -61,6 +71,8 @@ def table(result: Result) -> Iterator[Table]:
         f"wide enough for {100 * RANGE:.0f} % of the errors seen on held-out data; from few decks, it is itself rough. "
         "Blank is the area of the points that had no reading, and may be damaged too."
     )
+    if result.metrics.get("unfamiliar"):
+        caption += " Points unlike anything in training may all be wrong, so the range is at least their share."
     marks = ["reference" * whole for whole in areas["whole"]]
     yield Table("Repair quantity", caption, pd.DataFrame({"Map": areas["map"]} | numbers), list(numbers), marks)
 
@@ -88,7 +100,8 @@ def true_and_estimated(result: Result) -> Iterator[Plot]:
     error = (areas["estimated_percent"] - areas["true_percent"]).abs()[maps]
     caption = f"A map's estimate is off by {error.mean():.1f} percentage points"
     caption += f" on average, and by {error.max():.1f} at worst." if len(error) > 1 else "."
-    if len(error) > 1 and low.notna().all():
+    # With one fold, the range comes from these very errors.
+    if len(error) > 1 and low.notna().all() and result.metrics.get("split") not in ("given", "random"):
         caption += f" The range holds the truth on {inside[maps].sum()} of {len(error)} maps."
     if len(areas) > len(shown):
         caption += f" The last {len(shown)} rows are drawn."

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from spanfuse.data import Array
-from spanfuse.data.grid import cell_area
+from spanfuse.data.cells import cell_areas
 from spanfuse.evaluation import Result
 from spanfuse.report.blocks import Viewer
 from spanfuse.report.decks import BLANK, BLUES, REDS, THRESHOLD_LINE, Deck, Survey
@@ -30,6 +30,7 @@ def viewer(survey: Survey, result: Result, origin: str) -> Viewer:
         "unit": survey.unit,
         "areaUnit": area_unit(survey.unit),
         "simulated": survey.simulated,
+        "grey": survey.grey,
         "steps": STEPS,
         "colours": {"blues": BLUES, "reds": REDS, "blank": BLANK, "line": THRESHOLD_LINE},
         "maps": [
@@ -64,12 +65,13 @@ def _content(deck: Deck, methods: list[str]) -> dict[str, Any]:
         "corner": raster.corner.tolist(),
         "step": raster.step.tolist(),
         "shape": raster.point.shape[::-1],
-        "cellArea": cell_area(xy),
+        "areas": _packed(cell_areas(xy), "<f8"),
         "cells": _packed(raster.point, "<i4"),
         "xy": _packed(xy, "<f8"),
         "labels": list(labels),
         "label": _packed(label, "<i2"),
         "heldOut": _packed(points["held_out"].to_numpy() > 0, "u1"),
+        "training": _packed(points["training"].to_numpy() > 0, "u1"),
         "values": [_packed(own, "<u2") for own in np.nan_to_num(values, nan=NO_VALUE)],
         "traced": _packed(deck.traced, "<i4"),
         "defects": [_packed(defect.ring - raster.corner, "<f4") for defect in deck.defects],

@@ -14,8 +14,7 @@
   const withUnit = (name) => (survey.unit ? `${name} (${survey.unit})` : name);
   const percent = (part, whole) => (whole ? ((100 * part) / whole).toFixed(1) : "–");
 
-  function area(points) {
-    const value = points * view.map.cellArea;
+  function area(value) {
     const digits = !value || value >= 100 ? 0 : value >= 10 ? 1 : value >= 1 ? 2 : 3;
     return `${value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })} ${survey.areaUnit}`;
   }
@@ -37,6 +36,8 @@
       cells: unpacked(map.cells, Int32Array),
       xy: unpacked(map.xy, Float64Array),
       label: unpacked(map.label, Int16Array),
+      areas: unpacked(map.areas, Float64Array),
+      training: unpacked(map.training, Uint8Array),
       heldOut: unpacked(map.heldOut, Uint8Array),
       defects: map.defects.map((ring) => unpacked(ring, Float32Array)),
       values: Float64Array.from(unpacked(map.values[method], Uint16Array), (n) => (n > survey.steps ? NaN : n / survey.steps)),
@@ -166,7 +167,7 @@
     write(survey.quantity, left + width / 2, top + 35);
     pen.fillStyle = survey.colours.blank;
     pen.fillRect(beside, top, 18, 10);
-    write("no reading", beside + 24, top + 5, "left");
+    write(survey.grey, beside + 24, top + 5, "left");
     if (view.defects.length) {
       pen.strokeStyle = "#000";
       pen.strokeRect(beside, top + 16, 18, 10);
@@ -177,17 +178,16 @@
   }
 
   function count() {
-    const counted = (test) => view.values.reduce((sum, value) => sum + test(value), 0);
+    const counted = (test) => view.values.reduce((sum, value, point) => sum + test(value, point) * view.areas[point], 0);
     const known = counted((value) => value >= 0), above = counted((value) => value > state.upper);
-    const between = counted((value) => value > state.lower) - above, repair = view.map.repair;
-    const { step, cellArea } = view.map;
-    const bare = cellArea && (view.cells.filter((point) => point < 0).length * step[0] * step[1]) / cellArea;
+    const between = counted((value) => value > state.lower) - above, { repair, step } = view.map;
+    const bare = view.cells.filter((point) => point < 0).length * step[0] * step[1];
     const texts = {
       "upper-value": plain(state.upper),
       "lower-value": plain(state.lower),
       "area-above": `${area(above)} (${percent(above, known)}\u00a0%)`,
       "area-between": `Between the thresholds: ${area(between)} (${percent(between, known)}\u00a0%)`,
-      "area-blank": area(view.values.length - known),
+      "area-blank": area(counted((value, point) => !(value >= 0 || view.training[point]))),
       "area-surveyed": `Surveyed: ${area(known)}${bare ? `. Grey with no point: ${area(bare)}` : ""}`,
       "repair-area": repair?.area,
       "repair-range": repair?.range,
@@ -205,7 +205,7 @@
     const value = view.values[point], label = view.map.labels[view.label[point]];
     tip.textContent = [
       point >= 0 && `x ${plain(view.xy[2 * point])}, y ${plain(view.xy[2 * point + 1])} ${survey.unit}`,
-      value >= 0 ? `${survey.quantity}: ${value.toFixed(3)}` : "No reading",
+      value >= 0 ? `${survey.quantity}: ${value.toFixed(3)}` : view.training[point] ? "Used only for training" : "No reading",
       label && `Labelled ${label}${view.heldOut[point] ? ", held out" : ""}`,
     ].filter(Boolean).join("\n");
     tip.style.left = `${Math.max(0, Math.min(event.clientX - frame.left + 14, frame.width - tip.offsetWidth))}px`;
