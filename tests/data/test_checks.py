@@ -73,3 +73,8 @@ def test_labels_that_differ_by_a_slip_are_named():
     signals = np.random.default_rng(0).standard_normal((4, 50))
     (finding,) = findings(Dataset.from_arrays({"a": signals}, ["sound", "sound.", "1.5", "15"]))
     assert '"sound" and "sound."' in finding
+
+
+def test_a_whole_number_written_two_ways_looks_like_one_label():
+    dataset = Dataset.from_arrays({"er": [1, 2, 3]}, ["1", "1.0", "10"])
+    assert findings(dataset) == ['The labels "1" and "1.0" count as different classes, but look like one.']

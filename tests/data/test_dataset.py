@@ -63,3 +63,23 @@ def test_merging_defect_types_leaves_unlabelled_records_unlabelled():
     merged = damaged_or_not(Dataset.from_arrays({"a": SIGNALS}, ["sound", None, "void"]), "sound")
     assert list(merged.records["label"].fillna("")) == ["sound", "", "damaged"]
     assert damaged_or_not(merged, "sound").records["defect_type"][2] == "void"
+
+
+def test_arrays_take_labels_and_times_as_pandas_gives_them():
+    times = ["2024-03-01", "2024-03-02T12:00+01:00", None]
+    dataset = Dataset.from_arrays({"er": [1, 2, 3]}, np.array([1, 1.5, np.nan]), time=times)
+    assert dataset.classes == ["1", "1.5"]
+    assert dataset.records["time"].dt.hour.fillna(-1).tolist() == [0, 11, -1]
+
+
+@pytest.mark.parametrize(
+    ("sources", "columns", "problem"),
+    [
+        (np.ones((2, 3, 16)), {}, "by name"),
+        ({"a": np.ones((2, 16)) * 1j}, {}, "complex"),
+        ({"a": [1, 2]}, {"time": ["2024-03-01", "Monday"]}, '"Monday" is not a time'),
+    ],
+)
+def test_arrays_that_would_be_misread_are_refused(sources, columns, problem):
+    with pytest.raises(InputError, match=problem):
+        Dataset.from_arrays(sources, **columns)

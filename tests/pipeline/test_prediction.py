@@ -114,3 +114,13 @@ def test_a_value_where_a_waveform_was_is_refused(model):
 def test_labels_in_another_spelling_are_scored(model):
     dataset = Dataset.from_arrays(signals(1), ["Sound", "CRACKED"] * 10, sample_rate=200)
     assert spanfuse.predict(model, dataset).metrics["record_accuracy"] == 1
+
+
+def test_a_label_that_the_model_never_learnt_is_named(model):
+    assessment = spanfuse.predict(model, Dataset.from_arrays(signals(1), ["Intact", "crack"] * 10, sample_rate=200))
+    assert "Labels that the model never learnt count as mistakes: crack. It knows cracked, intact." in assessment.notes
+
+
+def test_a_path_in_place_of_a_data_set_is_refused(model):
+    with pytest.raises(InputError, match=r"spanfuse\.load"):
+        model.predict("friday.csv")

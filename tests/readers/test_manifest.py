@@ -210,3 +210,23 @@ def test_reading_text_loads_no_other_formats_library(files):
     loaded = subprocess.run([sys.executable, "-c", code, files("m.csv", CLEAN)], capture_output=True, check=True).stdout
     heavy = {"scipy", "h5py", "nptdms", "pyuff", "pydantic", "shapely", "python_calamine"}
     assert not heavy & set(loaded.decode().split())
+
+
+def test_a_column_that_nearly_has_a_meaning_is_named(files):
+    dataset = read(files("m.csv", "Class,filename,er_value,time,date,operator\nsound,a.csv,1,2,3,me\n"))
+    assert dataset.notes == [
+        'The column "Class" is not used. If it is the label, name it "label".',
+        'The column "filename" is not used. If it is the file, name it "file".',
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("label,time,path\nsound,2024-01-01,día 1/a.csv\n", 'a column "file"'),
+        ("file,start [samples]\ndía 1/a.csv,1\n", '"start" is in "samples". Give it in s'),
+    ],
+)
+def test_a_misnamed_column_or_unit_is_refused(files, text, problem):
+    with pytest.raises(InputError, match=problem):
+        read(files("m.csv", text))

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import spanfuse
 from spanfuse.tracking.runs import entry
 
 
@@ -82,3 +83,9 @@ def test_mlflow_accepts_any_setting_and_keeps_them_apart(study, settings):
     assert len(params) >= sum(value == value for value in settings.values())
     for key, value in params.items():
         _validate_param(key, value)
+
+
+def test_a_novelty_run_is_titled_so(tmp_path):
+    dataset = spanfuse.Dataset.from_arrays({"tilt": [n * 7 % 12 for n in range(12)]})
+    comparison = spanfuse.compare(dataset, task="novelty", tracking="none", n_jobs=1)
+    assert entry(comparison, "pier", {"model": {"name": "auto"}}, tmp_path, 0).parent.name == "pier: novelty"

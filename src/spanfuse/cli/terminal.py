@@ -1,9 +1,12 @@
 """What the commands print. Users' text is never read as markup."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from secrets import token_hex
+from textwrap import shorten
 from typing import Any
 
 import pandas as pd
@@ -14,9 +17,12 @@ from rich.text import Text
 
 from spanfuse.cli.text import printable
 from spanfuse.data import Dataset
+from spanfuse.data.checks import counted, listing
 from spanfuse.evaluation import Assessment, Comparison, Result
 
-SHOWN = 10  # methods
+SHOWN = 10  # methods, or maps
+CHECKS, CHECK_WIDTH = 5, 160  # lines and characters; the report has them all in full
+SOURCE = re.compile(r'(?<=ource )"[^"]*"')
 console = Console(markup=False, highlight=False, emoji=False)
 
 
@@ -38,6 +44,33 @@ def show_dataset(dataset: Dataset) -> None:
 def show_notes(notes: Iterable[str], kind: str = "Note") -> None:
     for note in notes:
         say(f"{kind}: {note}")
+
+
+def _merged(notes: Iterable[str]) -> list[str]:
+    """What is said of many sources is said once."""
+    alike = defaultdict(list)
+    for note in dict.fromkeys(notes):
+        alike[SOURCE.sub("", note, count=1)].append(note)
+    return [
+        first + f" Likewise {listing([SOURCE.findall(note)[0] for note in rest])}." * bool(rest)
+        for first, *rest in alike.values()
+    ]
+
+
+def _show_checks(findings: Iterable[str]) -> None:
+    checks = _merged(findings)
+    show_notes((shorten(check, CHECK_WIDTH, placeholder=" ...") for check in checks[:CHECKS]), "Check")
+    if rest := checks[CHECKS:]:
+        say(f"Check: the report lists {len(rest)} more.")
+
+
+def _show_areas(areas: pd.DataFrame, novelty: bool) -> None:
+    columns = ["map", "damaged_percent", "percent_low", "percent_high", "true_percent"]
+    shown = areas.reindex(columns=columns).dropna(axis=1, how="all").head(SHOWN)
+    shown = shown.rename(columns={"damaged_percent": "changed_percent"} if novelty else {})
+    _table(list(shown), shown.itertuples(index=False), ".1f")
+    if rest := len(areas) - len(shown):
+        say(f"The report has {counted(rest, 'more map')}.")
 
 
 def show_comparison(comparison: Comparison, out: Path) -> None:
@@ -70,11 +103,9 @@ def show_assessment(assessment: Assessment, out: Path) -> None:
 
 def _finish(result: Result, out: Path) -> None:
     if (areas := result.tables.get("areas")) is not None:
-        columns = ["map", "damaged_percent", "percent_low", "percent_high", "true_percent"]
-        shown = areas.reindex(columns=columns).dropna(axis=1, how="all").head(SHOWN)
-        _table(list(shown), shown.itertuples(index=False), ".1f")
-    show_notes(result.findings, "Check")
-    show_notes(note for note in result.notes if note not in result.findings)
+        _show_areas(areas, result.metrics.get("task") == "novelty")
+    _show_checks(result.findings)
+    show_notes(_merged(note for note in result.notes if note not in result.findings))
     say(f"\n{result.headline}", "bold")
     say(f"Report: {out / 'report.html'}")
 

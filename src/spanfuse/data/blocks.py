@@ -36,7 +36,8 @@ def days(records: pd.DataFrame) -> pd.Series:
 
 def occasions(records: pd.DataFrame) -> tuple[str, Array]:
     """What counts as a fresh look at the structure (a group, else a day, surface or record), and each row's."""
-    surface = records["surface"].where(records["x"].notna())
+    spread_out = records[["x", "y"]].nunique().max() > 1
+    surface = records["surface"].where(records["x"].notna() & spread_out)
     for kind, key in {"group": records["group"], "day": days(records), "surface": surface}.items():
         if key.notna().mean() > 0.5:
             return kind, pd.factorize(key, use_na_sentinel=False)[0]

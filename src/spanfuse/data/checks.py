@@ -1,6 +1,7 @@
 """What looks wrong in a data set, or would let a model score well for the wrong reason."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -132,7 +133,8 @@ def _label_findings(dataset: Dataset) -> Iterator[str]:
         return
     spellings = defaultdict(list)
     for label in dataset.classes:
-        spellings[normalize("NFKC", label).casefold().strip(" .,;:")].append(f'"{label}"')
+        plain = normalize("NFKC", label).casefold().strip(" .,;:")
+        spellings[re.sub(r"^(\d+)[.,]0+$", r"\1", plain)].append(f'"{label}"')
     for alike in spellings.values():
         if len(alike) > 1:
             yield f"The labels {listing(alike, ' and ')} count as different classes, but look like one."

@@ -125,8 +125,8 @@ class Dataset:
 
         Further keywords are manifest columns, such as `x`, `y` and `split`.
         """
-        if not sources:
-            raise InputError("a data set needs at least one source.")
+        if not isinstance(sources, Mapping) or not sources:
+            raise InputError('a data set needs at least one source, by name, as in {"midspan": signals}.')
         rates = sample_rate if isinstance(sample_rate, Mapping) else dict.fromkeys(sources, sample_rate)
         built = {str(name): _source(name, values, rates.get(name)) for name, values in sources.items()}
         count = len(next(iter(built.values())).readings)
@@ -139,6 +139,10 @@ class Dataset:
         records = pd.DataFrame(table, index=range(count), dtype=object)
         for key in table.keys() - TEXT_COLUMNS:
             records[key] = records[key].infer_objects()
+        if "label" in records:
+            records["label"] = pd.Series(map(_whole, records["label"]), dtype=object)
+        if "time" in records and records["time"].dtype.kind not in "iufM":
+            records["time"] = _dates(records["time"])
         dataset = cls(records, built)
         if len(repeated := dataset.records["id"][dataset.records["id"].duplicated()]):
             raise InputError(f'the id "{repeated.iloc[0]}" occurs twice. Ids must differ.')
@@ -192,6 +196,20 @@ class Dataset:
         return digest.hexdigest()
 
 
+def _whole(label: Any) -> Any:
+    """NumPy and pandas turn 1 into 1.0 beside a missing value."""
+    return int(label) if isinstance(label, float | np.floating) and label.is_integer() else label
+
+
+def _dates(times: pd.Series) -> pd.Series:
+    if (numbers := pd.to_numeric(times, errors="coerce")).count() == times.count():
+        return numbers
+    dates = pd.to_datetime(times.astype("str"), format="ISO8601", errors="coerce", utc=True)
+    if len(bad := times[dates.isna() & times.notna() & (times != "")]):
+        raise InputError(f'time "{bad.iloc[0]}" is not a time. Write it as 2024-03-31 14:05:00.')
+    return dates.dt.tz_localize(None)
+
+
 def _source(name: str, values: Any, rate_hz: float | None) -> Source:
     if rate_hz is not None and not 0 < rate_hz < np.inf:
         raise InputError(f'the sample rate of "{name}" is {rate_hz}; it must be a positive number of Hz.')
@@ -199,6 +217,8 @@ def _source(name: str, values: Any, rate_hz: float | None) -> Source:
     dimensions = max(map(np.ndim, readings), default=0)
     if dimensions > 1:
         raise InputError(f'source "{name}" has too many axes. Give each channel as its own (records, time).')
+    if any(map(np.iscomplexobj, readings)):
+        raise InputError(f'source "{name}" holds complex numbers. Give the time record, not its spectrum.')
     try:
         return Source.waveform(readings, rate_hz) if dimensions else Source.of_scalars(readings)
     except (TypeError, ValueError) as error:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from spanfuse.data.dataset import Dataset, Source
+from spanfuse.data.dataset import Array, Dataset, Source
 from spanfuse.data.timebase import SAME_RATE, is_impact, onset, resample
 from spanfuse.errors import InputError
 
@@ -29,6 +29,12 @@ class Timing:
     @property
     def impact(self) -> bool:
         return self.lead is not None
+
+    def shares(self, source: Source) -> Array:
+        """How much of a sample each reading fills at this rate; NaN for a missing one."""
+        ratios = (self.rate_hz or np.nan) / source.rates_hz
+        lengths = np.ceil(source.lengths * np.where(np.abs(ratios - 1) > SAME_RATE, ratios, 1))
+        return np.where(source.present, lengths / self.length, np.nan)
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def _window_counts(dataset: Dataset, readings: dict[str, list[Array]], layout: L
             raise InputError(
                 f'record "{dataset.records["id"][short[0]]}": source "{name}" has {lengths[short[0]]} samples'
                 f"{' from its impact on' if timing.impact else ''}, fewer than one window of {timing.length}. "
-                "Use a shorter data.window or a longer recording."
+                "Give a longer recording, or train with a shorter data.window."
             )
         counts = np.maximum(counts, fits if layout.window or not timing.impact else 1)
     return np.maximum(counts, 1)

@@ -162,7 +162,9 @@ class Alarms:
     def notes(self) -> list[str]:
         notes = [self.counts] * self.held_out
         if self.sound.any() or self._damaged.any():
-            notes.append(f"Intervals resample {self._occasions[0]}s, or records where there are under {FEWEST_UNITS}.")
+            unit = self._occasions[0]
+            otherwise = "" if unit == "record" else f", or records where there are under {FEWEST_UNITS}"
+            notes.append(f"Intervals resample {unit}s{otherwise}.")
         if self.metrics["sensor_faults"]:
             notes.append(
                 "A change that only a minority of sensors see is taken for their fault. Check those sensors, and if "

@@ -20,7 +20,6 @@ from spanfuse.evaluation.change import with_surveys
 from spanfuse.evaluation.result import Assessment, Comparison
 from spanfuse.pipeline.detectors import Observed
 from spanfuse.pipeline.execution import Execution
-from spanfuse.pipeline.matching import samples_for
 from spanfuse.pipeline.novelty import Monitor, NoveltyModel, Verdicts
 from spanfuse.pipeline.prediction import window_table
 from spanfuse.pipeline.recipe import Recipe
@@ -86,7 +85,7 @@ def compare(recipe: Recipe, dataset: Dataset, plan: SplitPlan, rate: float, exec
 
 
 def assess(model: NoveltyModel, dataset: Dataset) -> Assessment:
-    samples = samples_for(model.layout, model.reading, dataset)
+    samples = model.samples(dataset)
     with one_thread():
         verdicts, scores = model.monitor.verdicts(Observed.of(samples, model.deck, model.mostly_sound))
     spelt = [name for name in dataset.classes if name.casefold() == (model.baseline or "").casefold()]

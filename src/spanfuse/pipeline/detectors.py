@@ -24,6 +24,7 @@ SOUND_SHARE = 0.6  # of a deck without labels, at least
 FEWEST_POINTS = 20  # that tell what is typical of a deck
 FAULT = 1.8  # times the other sensors' distance
 WRONG_GAIN = 1.5
+UNFADED = 0.75  # of a reading that was extended by faded repeats
 MOST_KEPT = 2000  # healthy samples whose modes a model keeps
 
 Parts = dict[str, list[tuple[Array, Array]]]  # by detector: (what is given, what is judged), each (samples, columns)
@@ -37,6 +38,7 @@ class Observed:
     features: dict[str, list[Array]]  # by source
     peers: list[str]  # the sensors of a structure that share a time base
     gauges: list[str]  # its scalars
+    steadiness: Array  # by sample: what its distances are multiplied by
     modes: Modes | None = None
 
     @classmethod
@@ -48,11 +50,13 @@ class Observed:
             kinds = ON_DECKS if deck and not timing.scalar else [FINE if name in peers else SMOOTH]
             found = [source_features(samples, kind, name, n_jobs) for kind in kinds]
             features[name] = [_from_typical(own, table) for own in found] if mostly_sound else found
-        return cls(table, features, peers, [name for name, timing in timings.items() if timing.scalar and not deck])
+        gauges = [name for name, timing in timings.items() if timing.scalar and not deck]
+        return cls(table, features, peers, gauges, _steadiness(samples, peers))
 
     def take(self, rows: Array) -> Self:
         features = {name: [part[rows] for part in own] for name, own in self.features.items()}
-        return replace(self, table=self.table.iloc[rows], features=features, modes=self.modes and self.modes.take(rows))
+        table, modes = self.table.iloc[rows], self.modes and self.modes.take(rows)
+        return replace(self, table=table, features=features, steadiness=self.steadiness[rows], modes=modes)
 
     @property
     def _spectra(self) -> Array:
@@ -97,13 +101,15 @@ class Detectors:
     def distances(self, observed: Observed) -> tuple[pd.DataFrame, pd.DataFrame]:
         """By sample: each detector's distance, and which sensors are faulty. Those take no part in any distance."""
         table, peers = _distances(self.familiar, observed.parts()), [SINGLE + name for name in observed.peers]
+        table[peers] = table[peers].mul(observed.steadiness, axis=0)
         faulty = _outvoted(table[peers])
         if observed.modes:
             faulty |= _wrong_gain(observed.modes.without(faulty).levels)
         table[peers] = table[peers].mask(faulty)
         if observed.modes and observed.modes.weights.size:
             absent = table[peers].isna().to_numpy()
-            table = table.join(self._modal(observed.modes.without(absent), observed.weather, absent))
+            modal = self._modal(observed.modes.without(absent), observed.weather, absent).sort_index()
+            table = table.join(modal.mul(observed.steadiness, axis=0))
         if len(peers) > 1:
             table[SPECTRA] = table[peers].median(axis=1)
         index = observed.table.index
@@ -118,6 +124,15 @@ class Detectors:
             familiar = _familiar(_modal_parts(self.modes.without(lacking), self.weather), 1)
             tables.append(_distances(familiar, _modal_parts(modes.take(rows), weather[rows])).set_axis(rows))
         return pd.concat(tables)
+
+
+def _steadiness(samples: Samples, peers: list[str]) -> Array:
+    """A short recording's spectrum scatters more, by the root of its length. That is no sign of change."""
+    share, sources = np.ones(len(samples.dataset)), samples.dataset.sources
+    for name in peers:
+        if name in sources and not samples.on_own_grid(name) and not samples.layout.sources[name].impact:
+            share = np.fmin(share, samples.layout.sources[name].shares(sources[name]))
+    return np.sqrt(np.where(share < 1, UNFADED * share, 1))[samples.record]
 
 
 def _modal_parts(modes: Modes, weather: Array) -> Parts:

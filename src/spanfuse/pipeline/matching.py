@@ -17,8 +17,9 @@ from spanfuse.readers.selection import Selection
 UNNAMED = "ch1"  # what readers call a file's only channel if the file does not name it
 
 
-def samples_for(layout: Layout, reading: dict[str, Any], dataset: Dataset) -> Samples:
+def samples_for(layout: Layout, reading: dict[str, Any], dataset: Dataset, keep_slower: bool = True) -> Samples:
     """Its notes say where the new data differs from the training data."""
+    require_dataset(dataset)
     if reading.get("channels") and not dataset.sources.keys() & layout.sources.keys():
         chosen = Selection(reading["channels"]).apply(dataset)  # arrays come under the names that training changed
         dataset = chosen if chosen.sources else dataset
@@ -35,8 +36,18 @@ def samples_for(layout: Layout, reading: dict[str, Any], dataset: Dataset) -> Sa
             notes.append(f'The source "{name}" is in {unit}, but was in {timing.unit} in training, and {outcome}.')
     dataset = repair(replace(dataset, sources=sources, notes=notes))
     timed = [name for name, timing in layout.sources.items() if name in sources and not timing.scalar]
+    for name in timed:
+        dataset = _with_slower(dataset, name, layout.sources[name], keep_slower)
     late = [note for name in timed for note in _timing_notes(dataset, name, layout.sources[name])]
     return Samples.of(replace(dataset, notes=[*dataset.notes, *late]), layout)
+
+
+def require_dataset(data: object) -> None:
+    if not isinstance(data, Dataset):
+        raise InputError(
+            f"a model predicts on a Dataset, not a {type(data).__name__}. Make one with spanfuse.load or "
+            "Dataset.from_arrays, or give a path to spanfuse.predict."
+        )
 
 
 def _renamed(layout: Layout, dataset: Dataset) -> dict[str, Source]:
@@ -71,15 +82,26 @@ def _converted(source: Source, unit: str, stated_hz: float | None) -> Source:
     return replace(source, readings=readings, unit=unit)
 
 
+def _with_slower(dataset: Dataset, name: str, timing: Timing, keep: bool) -> Dataset:
+    """Name the readings at a lower rate than in training, and leave them out unless they are to be kept."""
+    source = dataset.sources[name]
+    slower = source.present & (source.rates_hz < 0.99 * (timing.rate_hz or 0))
+    if not slower.any():
+        return dataset
+    where = name_readings(dataset, name, np.flatnonzero(slower).tolist())
+    outcome = "trust it less" if keep else "it is left out. Record at that rate, or train again with a slower record"
+    note = f'The source "{name}" is slower than the {timing.rate_hz:g} Hz of training, in {where}: {outcome}.'
+    readings = [own[:0] if slow and not keep else own for own, slow in zip(source.readings, slower, strict=True)]
+    sources = dataset.sources | {name: replace(source, readings=readings)}
+    return replace(dataset, sources=sources, notes=[*dataset.notes, note])
+
+
 def _timing_notes(dataset: Dataset, name: str, timing: Timing) -> list[str]:
     source, notes = dataset.sources[name], []
     rates_hz = source.rates_hz[source.present]
     if timing.rate_hz and np.isnan(rates_hz).any():
         notes.append(f'The source "{name}" states no sample rate, and is taken to be at {timing.rate_hz:g} Hz.')
-    if timing.rate_hz and (rates_hz < 0.99 * timing.rate_hz).any():
-        notes.append(f'The source "{name}" is slower than the {timing.rate_hz:g} Hz of training: trust it less.')
-    lengths = source.lengths * np.nan_to_num((timing.rate_hz or np.nan) / source.rates_hz, nan=1)
-    if short := np.flatnonzero(source.present & (lengths < 0.9 * timing.length)).tolist():
+    if short := np.flatnonzero(timing.shares(source) < 0.9).tolist():
         where = name_readings(dataset, name, short)
         notes.append(f'The source "{name}" is shorter than in training, and was extended, in {where}: trust it less.')
     return notes

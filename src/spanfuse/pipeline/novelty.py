@@ -10,6 +10,7 @@ import pandas as pd
 from spanfuse.data import Array, Dataset
 from spanfuse.data.blocks import blocks
 from spanfuse.data.layout import Layout
+from spanfuse.data.samples import Samples
 from spanfuse.fusion.p_values import Reference, fisher
 from spanfuse.models.resonances import Resonances
 from spanfuse.pipeline.detectors import SINGLE, SPECTRA, Detectors, Observed
@@ -106,9 +107,13 @@ class NoveltyModel:
         """A record whose score is above it has changed."""
         return self.monitor.references[FUSED].threshold(self.false_alarm_rate)
 
+    def samples(self, dataset: Dataset) -> Samples:
+        """A slower reading lacks the top of the spectrum, which would always count as a change."""
+        return samples_for(self.layout, self.reading, dataset, keep_slower=self.mostly_sound)
+
     def predict(self, dataset: Dataset) -> pd.DataFrame:
         """A row per record, as in predictions.csv."""
-        samples = samples_for(self.layout, self.reading, dataset)
+        samples = self.samples(dataset)
         with one_thread():
             verdicts, _ = self.monitor.verdicts(Observed.of(samples, self.deck, self.mostly_sound))
         return self.table(samples.dataset.records, verdicts)

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from spanfuse.data import Array, Dataset
+from spanfuse.data.checks import listing
 from spanfuse.data.labels import DAMAGED, UNDAMAGED, damaged_or_not
 from spanfuse.data.samples import Samples
 from spanfuse.errors import InputError
 from spanfuse.metrics import pooled
-from spanfuse.pipeline.matching import samples_for
+from spanfuse.pipeline.matching import require_dataset, samples_for
 from spanfuse.pipeline.model import Model, Outputs
 
 KEPT_COLUMNS = ("x", "y", "surface", "group", "time", "label", "defect_type")
@@ -28,6 +29,7 @@ class Prediction:
 def predict(model: Model, dataset: Dataset, coverage: float, n_jobs: int = 1) -> Prediction:
     if not 0 < coverage < 1:
         raise InputError(f"a coverage of {coverage:g} is not possible. Give a share between 0 and 1, such as 0.9.")
+    require_dataset(dataset)
     samples = samples_for(model.layout, model.reading, _labelled_alike(model, dataset))
     outputs = model.outputs(samples, n_jobs)
     records = record_table(samples.dataset.records, samples.record, outputs, model.classes)
@@ -48,6 +50,9 @@ def _labelled_alike(model: Model, dataset: Dataset) -> Dataset:
     dataset = replace(dataset, records=dataset.records.assign(label=dataset.records["label"].map(spelling)))
     if model.baseline is not None and len(model.classes) == 2 and DAMAGED in model.classes:
         return damaged_or_not(dataset, model.classes[model.baseline])
+    if unknown := [label for label in dataset.classes if label not in model.classes]:
+        note = f"Labels that the model never learnt count as mistakes: {listing(unknown)}."
+        return replace(dataset, notes=[*dataset.notes, f"{note} It knows {listing(model.classes)}."])
     return dataset
 
 

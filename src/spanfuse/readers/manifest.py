@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +13,10 @@ from spanfuse.data.dataset import Array, Dataset, Source
 from spanfuse.errors import InputError
 from spanfuse.readers import sources, units
 from spanfuse.readers.cells import NUMBER
-from spanfuse.readers.formats import read_recording
+from spanfuse.readers.formats import FORMATS, read_recording
 from spanfuse.readers.hits import cut_at_hits, is_hammer
 from spanfuse.readers.recording import Channel
-from spanfuse.readers.records import read_records
+from spanfuse.readers.records import near_misses, read_records
 from spanfuse.readers.selection import Selection
 from spanfuse.readers.table import Columns, column_name, find_header, open_table, read_columns
 
@@ -54,12 +55,15 @@ def is_manifest(path: Path) -> bool:
         last = dict(zip(names, table.head[-1].cells, strict=False))
     if _is_header(names):
         return any(name.endswith("_value") or not NUMBER.fullmatch(last.get(name, "")) for name in _sources(names))
+    if any(Path(cell).suffix.lower() in FORMATS.keys() - {""} for cell in last.values()):
+        return True
     return "time" not in names and not all(map(NUMBER.fullmatch, last.values()))
 
 
 def read_manifest(path: Path, selection: Selection) -> Dataset:
     columns = read_columns(path, _is_header, 'a column "file", "NAME_file" or "NAME_value"')
-    return assemble(columns, path.parent, path.stem, selection)
+    dataset = assemble(columns, path.parent, path.stem, selection)
+    return replace(dataset, notes=[*near_misses(columns), *dataset.notes])
 
 
 def assemble(columns: Columns, folder: Path, name: str, selection: Selection) -> Dataset:
@@ -142,8 +146,11 @@ def _requests(columns: Columns) -> dict[str, list[Request]]:
 
 
 def _in_unit(columns: Columns, column: str, unit: str) -> Array:
-    factor = units.factor(columns.units.get(column, ""), unit)
-    return columns.numbers(column) * (1 if np.isnan(factor) else factor)
+    stated = columns.units.get(column) or unit
+    factor = units.factor(stated, unit)
+    if np.isnan(factor):
+        raise InputError(f'{columns.path}: column "{column}" is in "{stated}". Give it in {unit}.')
+    return columns.numbers(column) * factor
 
 
 def _rates(columns: Columns, column: str) -> Array:

@@ -1,5 +1,6 @@
 """The columns of a manifest that describe its records."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +13,16 @@ from spanfuse.readers import cells
 from spanfuse.readers.table import Columns
 
 SPLITS = {"": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
+OTHER_NAMES = {
+    "label": r"labels|class|state|condition",
+    "group": r"groups|group_id",
+    "file": r"files|file_?(?:name|path)|path",
+    "start": r"start_(?:s|sec|time|\(.*\))",
+    "stop": r"end|(?:stop|end)_(?:s|sec|time|\(.*\))",
+    "time": r"date|date_?time|time_?stamp",
+    "temperature": r"temp|temp(?:erature)?_[cf]",
+    "sample_rate": r"fs|samplerate|sampling_(?:rate|frequency)|sample_rate_hz",
+}
 
 
 def read_records(columns: Columns, names: Sequence[str]) -> pd.DataFrame:
@@ -35,6 +46,16 @@ def read_records(columns: Columns, names: Sequence[str]) -> pd.DataFrame:
             table[name] = text
     table["id"] = _ids(columns)
     return pd.DataFrame(table)
+
+
+def near_misses(columns: Columns) -> list[str]:
+    """Notes on columns that seem meant as one that the manifest lacks."""
+    return [
+        f'The column "{columns.headings[name]}" is not used. If it is the {meant}, name it "{meant}".'
+        for meant, others in OTHER_NAMES.items()
+        for name in columns.text
+        if meant not in columns.text and re.fullmatch(others, name)
+    ]
 
 
 def one_spelling(text: Sequence[str]) -> list[str]:

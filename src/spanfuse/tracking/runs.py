@@ -55,7 +55,7 @@ def entry(comparison: Comparison, name: str, config: dict[str, Any], folder: Pat
         "mlflow.source.git.commit": _git_commit(),
         "mlflow.note.content": comparison.headline,
     }
-    title = f"{name}{' (simulated)' * dataset.simulated}: {config.get('model', {}).get('name', 'comparison')}"
+    title = f"{name}{' (simulated)' * dataset.simulated}: {comparison.model.recipe}"
     parent = _run(title, dict(_flat(config)), shared | tags, _metrics(comparison.metrics))
     children = [*_methods(comparison, shared), *_trials(comparison, shared)]
     return Entry(parent, children, _dataset(dataset, path), str(folder.absolute()), started_ms)
