@@ -30,3 +30,8 @@ def test_a_slower_record_gets_no_verdict(model, later):
 
 def test_records_that_state_one_place_are_separate_occasions(compared, edited, healthy):
     assert compared(edited(healthy.take(range(24)), time=None, x=1.0, y=2.0)).metrics["promised"]
+
+
+def test_fewer_windows_than_in_training_are_no_change(compared, healthy, later):
+    model = compared(healthy.take(range(90)), window=128).model
+    assert (model.predict(first(later, 128))["prediction"] == "changed").mean() <= 0.08

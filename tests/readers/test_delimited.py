@@ -157,3 +157,11 @@ def test_any_table_of_numbers_reads_back(tmp_path_factory, columns, values, styl
     path.write_text(text([f"acc{n}" for n in range(columns)], rows, style[0]))
     read = np.column_stack([channel.values for channel in read_recording(path).channels])
     np.testing.assert_allclose(read, table, rtol=1e-6, atol=1e-5)
+
+
+@pytest.mark.parametrize("header", ["time,a,time,b", "t1 (s),a,t2 (s),b"])
+@pytest.mark.parametrize("slow_rows", [30, 15])
+def test_each_channel_takes_the_clock_before_it(write, header, slow_rows):
+    rows = [[time, a, *([f"{n / 250:.3f}", b] if n < slow_rows else ["", ""])] for n, (time, a, b) in enumerate(ROWS)]
+    channels = read_recording(write("pairs.csv", text(header.split(","), rows))).channels
+    assert [(one.name, one.rate_hz, len(one.values)) for one in channels] == [("a", 500, 30), ("b", 250, slow_rows)]

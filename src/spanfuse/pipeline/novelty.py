@@ -47,6 +47,7 @@ class Monitor:
     resonances: Resonances | None
     detectors: Detectors
     references: dict[str, Reference]  # by method
+    windows: float = 1  # that a reference's distance is usually the mean of
 
     @classmethod
     def fit(cls, healthy: Observed, mostly_sound: bool) -> Self:
@@ -57,24 +58,31 @@ class Monitor:
         for held in (block == number for number in np.unique(block)):
             seen = measured if len(held) >= MANY else healthy.measured(healthy.take(~held).resonances())
             parts.append(Detectors.fit(seen.take(~held), mostly_sound).distances(seen.take(held))[0])
-        held_out = pd.concat(parts)
+        held_out, windows = pd.concat(parts), 1.0
         if held_out.index.nunique() >= FEWEST_RECORDS:
+            windows = float(held_out.groupby(level=0).size().median())
             held_out = held_out.groupby(level=0).mean()
         references = {str(name): Reference.of(own.to_numpy(), mostly_sound) for name, own in held_out.items()}
         fused = _standardised(held_out, references, healthy.peers)[FUSED].to_numpy()
         references[FUSED] = Reference.of(fused, mostly_sound)
-        return cls(resonances, Detectors.fit(measured, mostly_sound), references)
+        return cls(resonances, Detectors.fit(measured, mostly_sound), references, windows)
 
     def verdicts(self, observed: Observed) -> tuple[Verdicts, Array]:
         """A record's distance is the mean over its windows. Also each window's own fused score."""
         windows, faulty = self.detectors.distances(observed.measured(self.resonances))
         windows = windows.reindex(columns=[name for name in self.references if name != FUSED])
-        distances = windows.groupby(level=0).mean()
+        distances = self._pooled(windows)
         scores = _standardised(distances, self.references, observed.peers)
         ranked = distances.assign(**{FUSED: scores[FUSED]})
         p_values = {name: reference.p_values(ranked[name].to_numpy()) for name, reference in self.references.items()}
         verdicts = Verdicts(scores, pd.DataFrame(p_values, scores.index), faulty.groupby(level=0).mean() > 0.5)
         return verdicts, _standardised(windows, self.references, observed.peers)[FUSED].to_numpy()
+
+    def _pooled(self, windows: pd.DataFrame) -> pd.DataFrame:
+        """The mean of fewer windows than in training scatters more, so it is drawn towards the healthy mean."""
+        means, share = windows.groupby(level=0).mean(), windows.groupby(level=0).size() / self.windows
+        usual = pd.Series({name: pd.Series(self.references[name].scores).mean() for name in means})
+        return means.mask(share < 1, (means - usual).mul(np.sqrt(share), axis=0) + usual, axis=0)
 
 
 def _standardised(distances: pd.DataFrame, references: dict[str, Reference], peers: list[str]) -> pd.DataFrame:

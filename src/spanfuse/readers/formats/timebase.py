@@ -1,6 +1,7 @@
 """Tell a file's clock from its sensors, and take the sample rate from it."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -38,6 +39,27 @@ def may_be_clock(name: str, unit: str) -> bool:
 
 def with_time_base(columns: list[Channel], rate_hz: float = np.nan) -> Recording:
     """The columns that are sensors. A stated rate is the more exact, but a clock that contradicts it wins."""
+    parts = [_on_one_clock(section, rate_hz) for section in _sections(columns)]
+    channels, notes = [one for part in parts for one in part.channels], [one for part in parts for one in part.notes]
+    return Recording(channels, notes)
+
+
+def _sections(columns: list[Channel]) -> list[list[Channel]]:
+    """In a table such as time, a, time, b, each clock times the columns after it, and may end early."""
+    named = [index for index, column in enumerate(columns) if may_be_clock(column.name, column.unit)]
+    if len(named) < 2 or named[0] or {column.values.shape for column in columns} != {(columns[0].values.size,)}:
+        return [columns]
+    sections = []
+    for start, stop in zip(named, [*named[1:], len(columns)], strict=True):
+        times = columns[start].values
+        length = len(times) - int(np.isfinite(times[::-1]).argmax())
+        if stop - start < 2 or not (np.diff(times[:length]) > 0).all():
+            return [columns]
+        sections.append([replace(column, values=column.values[:length]) for column in columns[start:stop]])
+    return sections
+
+
+def _on_one_clock(columns: list[Channel], rate_hz: float) -> Recording:
     clocks: dict[int, Channel] = {}
     sensors: list[Channel] = []
     spectra = set()
