@@ -4,6 +4,7 @@ import pytest
 
 import spanfuse
 from spanfuse import Dataset, InputError
+from spanfuse.evaluation.areas import area_errors
 
 
 def decks(damaged, seed=0, strength=4.0, labels=("sound", "void")):
@@ -108,3 +109,14 @@ def test_a_survey_that_skips_the_bad_end_is_no_repair(half_cell, tmp_path):
     assessment = spanfuse.predict(half_cell, manifest(tmp_path / "m.csv", *surveys))
     assert assessment.tables["history"]["damaged_percent"].tolist() == pytest.approx([12.5, 25], abs=1)
     assert "ground that all of them cover" in assessment.headline
+
+
+def test_errors_that_cancel_on_the_only_test_map_still_give_a_range():
+    points = strip(20).assign(map="deck", held_out=True, **{"selected in training": 0.5})
+    assert area_errors(points, np.zeros(len(points)), "sound")["error"].tolist() == [0.5] * 4
+
+
+def test_x_and_y_in_different_units_give_the_right_area(half_cell, tmp_path):
+    deck = strip(12).assign(y=lambda table: 12 * table["y"]).rename(columns={"x": "x (ft)", "y": "y (in)"})
+    areas = spanfuse.predict(half_cell, manifest(tmp_path / "m.csv", deck)).tables["areas"]
+    assert areas["surveyed_area"].item() == pytest.approx(800)

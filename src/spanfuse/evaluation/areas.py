@@ -34,8 +34,11 @@ def map_frame(records: pd.DataFrame) -> pd.DataFrame:
 def area_errors(points: pd.DataFrame, fold: Array, baseline: str) -> pd.DataFrame:
     """For each held-out piece of a map: its fold, and how far off its damaged share was."""
     error = (points[ANSWER] - (points["label"] != baseline)).where(points["held_out"])
-    pieces = error.groupby([points["map"], pd.Series(fold, points.index, name="fold")]).mean().dropna()
-    return pieces.abs().rename("error").reset_index()
+    keys = [points["map"], pd.Series(fold, points.index, name="fold")]
+    if error.groupby(keys).mean().count() == 1:
+        # One error is no range, so the only piece is judged quarter by quarter.
+        keys += [points[axis] > points[axis][error.notna()].median() for axis in ("x", "y")]
+    return error.groupby(keys).mean().dropna().abs().rename("error").reset_index()
 
 
 def error_range(errors: pd.Series) -> float:

@@ -97,6 +97,8 @@ def assemble(columns: Columns, folder: Path, name: str, selection: Selection) ->
     columns.raise_problems()
     unit = columns.units.get("x", "")
     length_unit = unit if units.quantity(unit) == "length" else ""
+    if length_unit:
+        records = records.assign(y=_in_unit(columns, "y", unit))
     simulated = any(cell.lower() in ("yes", "true", "1") for cell in columns.get("simulated"))
     dataset = Dataset(records, found, name, simulated, length_unit=length_unit, notes=list(gathered.notes))
     return cut_at_hits(dataset, hammers) if selection.hits and found else dataset

@@ -216,6 +216,7 @@
     element(id).append(...names.map((name) => new Option(name)));
     element(id).parentElement.hidden = names.length < 2;
   }
+  element("map-choice").selectedIndex = Math.max(0, survey.maps.findIndex((map) => map.repair)); // not one that is all grey
   for (const id of ["map-choice", "method-choice", "enlarge"]) element(id).addEventListener("change", choose);
   element("upper").addEventListener("input", (event) => {
     state.upper = Number(event.target.value);
