@@ -2,15 +2,17 @@
 name: auto
 smooth: true
 screen: true
+fine: {name: capon, options: {order: 40, loading: 1.0e-4}}
+low: {name: capon, options: {order: 32, loading: 1.0e-3, band: 0.125}}
 lda: {_target_: spanfuse.models.lda.Lda, shrinkage: null}
 ridge: {_target_: spanfuse.models.ridge.Ridge, gamma: 0.5, penalty: 0.3}
 
 learners:
   fine_spectrum:
-    feature: {name: capon, options: {order: 40, loading: 1.0e-4}}
+    feature: ${model.fine}
     classifier: ${model.lda}
   fine_spectrum_kernel:
-    feature: ${model.learners.fine_spectrum.feature}
+    feature: ${model.fine}
     classifier: ${model.ridge}
   shared_spectrum:
     feature: {name: capon, options: {order: 48, loading: 1.0e-2}}
@@ -32,11 +34,11 @@ learners:
     sources: waveforms
     maps: false
   low_spectrum:
-    feature: {name: capon, options: {order: 32, loading: 1.0e-3, band: 0.125}}
+    feature: ${model.low}
     classifier: ${model.lda}
     sources: impacts
   low_spectrum_kernel:
-    feature: {name: capon, options: {order: 32, loading: 1.0e-3, band: 0.125}}
+    feature: ${model.low}
     classifier: ${model.ridge}
     sources: impacts
   bands:
@@ -60,4 +62,4 @@ learners:
 search:
   model.ridge.gamma: {low: 0.1, high: 2.0, log: true}
   model.ridge.penalty: {low: 0.01, high: 3.0, log: true}
-  model.learners.fine_spectrum.feature.options.order: [24, 32, 40, 56]
+  model.fine.options.order: [24, 32, 40, 56]

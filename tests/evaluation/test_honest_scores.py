@@ -37,6 +37,7 @@ def test_one_recording_per_class_is_called_optimistic(run, tones):
     assert comparison.metrics["accuracy"] > 0.9
     assert "same recording" in comparison.headline
     assert "optimistic" in comparison.headline
+    assert "Intervals resample the 12 blocks of time." in comparison.notes
 
 
 @pytest.mark.parametrize(
@@ -119,3 +120,11 @@ def test_a_duplicate_across_the_split_is_named(run, tones):
     ids, split = [f"hit{number}" for number in range(20)], ["train"] * 14 + ["test"] * 6
     notes = run(Dataset.from_arrays(signals, states, id=ids, split=split), "model=spectrum_lda").notes
     assert any("both sides" in note and "hit2, hit18" in note for note in notes)
+
+
+def test_pieces_of_one_recording_across_the_split_are_named_but_are_no_duplicates(run, tones):
+    states, split = np.arange(16) % 2, ["train"] * 12 + ["test"] * 4
+    data = Dataset.from_arrays(tones(states), states, file=[f"{n % 4}.csv" for n in range(16)], split=split)
+    notes = " ".join(run(data, "model=spectrum_lda").notes)
+    assert "Parts of the same recording" in notes
+    assert "The same signal" not in notes

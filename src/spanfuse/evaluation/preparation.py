@@ -16,6 +16,7 @@ from spanfuse.data.time_blocks import cut_lone_recordings
 from spanfuse.errors import InputError
 from spanfuse.pipeline.recipe import Recipe
 
+SIGNAL = "_signal"  # a column that is equal for records which share a signal
 SHORTEST_BLOCK = 64  # samples, where no window is set
 
 
@@ -31,7 +32,8 @@ class Prepared:
         dataset = repair(dataset)
         given = plan.kind == "auto" and dataset.records["split"].notna().any()
         twins = [rows for _, rows in duplicates(dataset)]
-        dataset = replace(dataset, records=dataset.records.assign(**{ORIGIN: _origins(dataset.records, twins)}))
+        links = {SIGNAL: _linked(len(dataset), twins), ORIGIN: _linked(len(dataset), twins + _pieces(dataset.records))}
+        dataset = replace(dataset, records=dataset.records.assign(**links))
         if plan.kind == "auto" and not given and _can_cut(dataset, recipe):
             dataset = cut_lone_recordings(dataset, recipe.window or SHORTEST_BLOCK)
         training = (dataset.records["split"] == "train") & given
@@ -62,15 +64,20 @@ def _can_cut(dataset: Dataset, recipe: Recipe) -> bool:
     return steady and 4 * lone.sum() >= len(dataset)
 
 
-def _origins(records: pd.DataFrame, twins: list[Array]) -> Array:
-    """Records that share a signal, or one recording of a class that has others, stay together."""
+def _pieces(records: pd.DataFrame) -> list[Array]:
+    """The records of each recording, which stay together where every class has another recording."""
+    if "file" not in records or not records.groupby("label")["file"].nunique().min() > 1:
+        return []
+    return [rows for rows in records.groupby("file").indices.values() if len(rows) > 1]
+
+
+def _linked(count: int, sets: list[Array]) -> Array:
+    """A number for each record, equal for those that the sets of rows connect."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    if "file" in records and records.groupby("label")["file"].nunique().min() > 1:
-        twins = [*twins, *(rows for rows in records.groupby("file").indices.values() if len(rows) > 1)]
-    pairs = np.array([(rows[0], row) for rows in twins for row in rows], dtype=int).reshape(-1, 2)
-    return connected_components(coo_array((np.ones(len(pairs)), pairs.T), shape=(len(records),) * 2), directed=False)[1]
+    pairs = np.array([(rows[0], row) for rows in sets for row in rows], dtype=int).reshape(-1, 2)
+    return connected_components(coo_array((np.ones(len(pairs)), pairs.T), shape=(count, count)), directed=False)[1]
 
 
 def _leaks(records: pd.DataFrame, split: Split) -> list[str]:
@@ -81,7 +88,7 @@ def _leaks(records: pd.DataFrame, split: Split) -> list[str]:
         return records[records[column].isin(np.concatenate(both))]
 
     notes = []
-    if split.kind != "time" and len(shared := straddling(ORIGIN)):
+    if split.kind != "time" and len(shared := straddling(SIGNAL)):
         notes.append(
             f"The same signal lies on both sides of the split, flattering the scores: records {_some(shared['id'])}."
         )

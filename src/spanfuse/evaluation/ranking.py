@@ -130,7 +130,8 @@ class Ranking:
             return f"Intervals resample the {self._counts[0]} groups."
         groups = self.trial.records["group"].nunique()
         reason = f": under {FEWEST_UNITS} groups were scored, so a new group may differ by more" if groups else ""
-        return f"Intervals resample the {self._counts[1]} records{reason}."
+        units = "records" if self.trial.records["id"].nunique() == self._counts[1] else "blocks of time"
+        return f"Intervals resample the {self._counts[1]} {units}{reason}."
 
 
 def headline(metrics: dict[str, Any], split: Split) -> str:
