@@ -3,7 +3,7 @@ name: auto
 smooth: true
 screen: true
 fine: {name: capon, options: {order: 40, loading: 1.0e-4}}
-low: {name: capon, options: {order: 32, loading: 1.0e-3, band: 0.125}}
+low: {name: capon, options: {order: 32, loading: 1.0e-3, band: 0.125, level: false}}
 lda: {_target_: spanfuse.models.lda.Lda, shrinkage: null}
 ridge: {_target_: spanfuse.models.ridge.Ridge, gamma: 0.5, penalty: 0.3}
 

@@ -120,3 +120,16 @@ def test_x_and_y_in_different_units_give_the_right_area(half_cell, tmp_path):
     deck = strip(12).assign(y=lambda table: 12 * table["y"]).rename(columns={"x": "x (ft)", "y": "y (in)"})
     areas = spanfuse.predict(half_cell, manifest(tmp_path / "m.csv", deck)).tables["areas"]
     assert areas["surveyed_area"].item() == pytest.approx(800)
+
+
+@pytest.mark.parametrize("rules", ["null", "[stacking]"])
+def test_without_the_best_source_the_others_still_show_damage(run, rules):
+    def survey(seed, best=1.0):
+        random, state = np.random.default_rng(seed), (np.arange(600) % 4 == 0).astype(int)
+        strengths = {"hcp": 30 * best, "er": 4, "moisture": 0}
+        sources = {name: random.normal(strength * state) for name, strength in strengths.items()}
+        return Dataset.from_arrays(sources, np.array(["sound", "corroded"])[state], np.arange(600) // 200)
+
+    table = run(survey(0), f"rules={rules}").model.predict(survey(1, best=np.nan))
+    damage = table.groupby("label")["p_corroded"].mean()
+    assert damage["sound"] < 0.1 < 0.8 < damage["corroded"]

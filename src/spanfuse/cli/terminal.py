@@ -9,6 +9,7 @@ from secrets import token_hex
 from textwrap import shorten
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from rich import box
 from rich.console import Console
@@ -65,9 +66,12 @@ def _show_checks(findings: Iterable[str]) -> None:
 
 
 def _show_areas(areas: pd.DataFrame, novelty: bool) -> None:
-    columns = ["map", "damaged_percent", "percent_low", "percent_high", "true_percent"]
-    shown = areas.reindex(columns=columns).dropna(axis=1, how="all").head(SHOWN)
-    shown = shown.rename(columns={"damaged_percent": "changed_percent"} if novelty else {})
+    kind = "changed" if novelty else "damaged"
+    columns = {"map": "map", "damaged_area": f"{kind} area", "damaged_percent": f"{kind} percent"}
+    columns |= {"percent_low": "low", "percent_high": "high", "true_percent": "labelled part: true"}
+    if not np.allclose(areas["estimated_percent"], areas["damaged_percent"]):
+        columns["estimated_percent"] = "its estimate"
+    shown = areas[list(columns)].rename(columns=columns).dropna(axis=1, how="all").head(SHOWN)
     _table(list(shown), shown.itertuples(index=False), ".1f")
     if rest := len(areas) - len(shown):
         say(f"The report has {counted(rest, 'more map')}.")

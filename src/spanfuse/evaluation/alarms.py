@@ -124,6 +124,8 @@ class Alarms:
         values = p_values.drop(columns=FUSED).apply(unusualness, rate=rate)
         values.insert(0, ANSWER, unusualness(p_values[FUSED].to_numpy(), rate))
         points = map_frame(self.dataset.records).assign(held_out=self.held_out).join(values)
+        if self.held_out and (marked := self.dataset.records["split"] == "train").any():
+            points["training"] = marked & points[ANSWER].isna()
         changed = points.assign(**{ANSWER: (p_values[FUSED] <= rate).astype(float).where(p_values[FUSED].notna())})
         changed["label"] = changed["label"].where(np.full(len(points), self.baseline is not None))
         quantities = areas(changed, self.dataset.records, self.baseline or "", defaultdict(lambda: np.nan))

@@ -121,7 +121,8 @@ class Ranking:
                 name: round(float(np.clip(value, -1, 1)), 6) for name, value in gains.items() if not np.isnan(value)
             }
             found |= {"best_single": single["sources"], "best_single_score": round(float(single[self.metric]), 6)}
-            found["verdict"] = verdict(low, high, *self._counts)
+            # A difference too small to print is no win.
+            found["verdict"] = verdict(round(low, 3), round(high, 3), *self._counts)
         return found
 
     @property

@@ -14,9 +14,9 @@ BLOCK = 1 << 18  # lagged values at a time, which stay in the processor's cache
 
 
 def capon_spectrum(
-    signals: Array, rate_hz: float | None, order: int = 24, loading: float = 1e-3, band: float = 1.0
+    signals: Array, rate_hz: float | None, order: int = 24, loading: float = 1e-3, band: float = 1.0, level: bool = True
 ) -> Array:
-    """The shape of the log spectrum, then the log level.
+    """The shape of the log spectrum, then the log `level`.
 
     `loading` is white noise added, as a share of the power; it hides the valleys, where noise rules. `band` keeps only
     that lowest share of the frequencies. Stacked (samples, channels, time) give one shape for all channels, since the
@@ -27,14 +27,14 @@ def capon_spectrum(
     if band < 1:
         length = min(x.shape[-1], max(2 * order, round(band * x.shape[-1])))
         x = fft.irfft(fft.rfft(x)[..., : length // 2 + 1], length)
-    level = np.sqrt(np.mean(np.square(x, dtype=float), axis=-1, keepdims=True) + TINY)
+    rms = np.sqrt(np.mean(np.square(x, dtype=float), axis=-1, keepdims=True) + TINY)
     lags = min(order, int(LONGEST_ORDER * x.shape[-1])) + 1
     rows = max(1, BLOCK // (x[0].size * lags))
-    blocks = np.split((x / level).astype(np.float32), range(rows, len(x), rows))
+    blocks = np.split((x / rms).astype(np.float32), range(rows, len(x), rows))
     points = round(lags * (1.25 if signals.ndim == 2 else 3))
     shape = np.concatenate([-np.log(_inverse(block, lags, loading) @ _steering(lags, points)) for block in blocks])
     if signals.ndim == 2:
-        return np.column_stack([shape, np.log(level[:, 0])])
+        return np.column_stack([shape, np.log(rms[:, 0])]) if level else shape
     return np.where(np.isnan(signals[..., :1]).all(axis=1), np.nan, shape)
 
 

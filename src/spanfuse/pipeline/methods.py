@@ -15,6 +15,7 @@ from spanfuse.pipeline.members import Member
 from spanfuse.pipeline.recipe import Recipe
 
 ALL_MEMBERS = "decision: all members"
+LEAST_SHARE = 1 / 3  # of the sources' learnt weight, which those present must hold
 DOUBT = 0.005  # the chance that a member is simply wrong, as on a kind of record that it never saw
 
 
@@ -96,17 +97,27 @@ class Fusion:
         return finished
 
     def answer(self, selected: str, finished: dict[str, Array], usable: dict[str, Array]) -> Array:
-        """The selected method's probabilities; where it lacks a source, the product of the sources that are left."""
+        """The selected method's probabilities; where it lacks a source that it needs, the product of the rest."""
         method, answer = self.method(selected), finished[selected]
         lacking = np.isnan(answer[:, 0])
         if method.level in ("data", "feature"):
             lacking |= ~np.all([usable[source] for source in method.sources], axis=0)
+        elif method.rule and method.rule.name == "stacking" and len(method.sources) > 1:
+            # Weights learnt beside a strong source undervalue the others once it is gone.
+            present = np.array([usable[source] for source in method.sources])
+            lacking |= (self._source_shares(method, method.rule) @ present < LEAST_SHARE) | (present.sum(axis=0) < 2)
         if not lacking.any() or not self.singles:
             return answer
         rest = finished.get("decision: product")
         if rest is None:
             rest = product(np.stack([finished[single.name] for single in self.singles]), prior=self.prior)
         return np.where(lacking[:, None], rest, answer)
+
+    def _source_shares(self, method: Method, rule: Rule) -> Array:
+        weights = rule.weights
+        if not method.over_sources:
+            weights = np.array([weights[np.isin(method.members, single.members)].sum() for single in self.singles])
+        return weights / weights.sum()
 
     def _recalibrated(self, method: Method, plain: Array, truth: HeldOut, near: Neighbourhood | None) -> Method:
         if not (truth.y >= 0).any() or (method.rule is None and not self.smoothing.radius):
