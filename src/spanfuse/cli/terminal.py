@@ -69,9 +69,9 @@ def _show_areas(areas: pd.DataFrame, novelty: bool) -> None:
     kind = "changed" if novelty else "damaged"
     columns = {"map": "map", "damaged_area": f"{kind} area", "damaged_percent": f"{kind} percent"}
     columns |= {"percent_low": "low", "percent_high": "high", "true_percent": "labelled part: true"}
-    if not np.allclose(areas["estimated_percent"], areas["damaged_percent"]):
+    if "estimated_percent" in areas and not np.allclose(areas["estimated_percent"], areas["damaged_percent"]):
         columns["estimated_percent"] = "its estimate"
-    shown = areas[list(columns)].rename(columns=columns).dropna(axis=1, how="all").head(SHOWN)
+    shown = areas.reindex(columns=list(columns)).rename(columns=columns).dropna(axis=1, how="all").head(SHOWN)
     _table(list(shown), shown.itertuples(index=False), ".1f")
     if rest := len(areas) - len(shown):
         say(f"The report has {counted(rest, 'more map')}.")
