@@ -3,7 +3,6 @@ name: auto
 smooth: true
 screen: true
 fine: {name: capon, options: {order: 40, loading: 1.0e-4}}
-low: {name: capon, options: {order: 32, loading: 1.0e-3, band: 0.125, level: false}}
 lda: {_target_: spanfuse.models.lda.Lda, shrinkage: null}
 ridge: {_target_: spanfuse.models.ridge.Ridge, gamma: 0.5, penalty: 0.3}
 
@@ -33,12 +32,8 @@ learners:
     levels: [single, data]
     sources: waveforms
     maps: false
-  low_spectrum:
-    feature: ${model.low}
-    classifier: ${model.lda}
-    sources: impacts
   low_spectrum_kernel:
-    feature: ${model.low}
+    feature: {name: capon, options: {order: 32, loading: 1.0e-3, band: 0.125, level: false}}
     classifier: ${model.ridge}
     sources: impacts
   bands:
@@ -48,10 +43,6 @@ learners:
   ring_down:
     feature: {name: ring_down}
     classifier: ${model.lda}
-    sources: impacts
-  ring_down_kernel:
-    feature: {name: ring_down}
-    classifier: ${model.ridge}
     sources: impacts
   mode_shapes:
     feature: {name: coherency}
