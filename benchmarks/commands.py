@@ -5,22 +5,26 @@ import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 from cases import sample_data
 
 SPANFUSE = Path(sys.executable).with_name("spanfuse")
 REPEATS = 7
+# A process inherits its parent's peak memory, so a small one starts it.
+METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 def run(folder: str, *command: object) -> tuple[float, float]:
     """Seconds, and the largest process's peak memory in MB."""
-    start, own_home = perf_counter(), os.environ | {"SPANFUSE_HOME": f"{folder}/home"}
-    process = subprocess.Popen([str(word) for word in command], cwd=folder, env=own_home, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    return perf_counter() - start, usage.ru_maxrss / 1024
+    own_home = os.environ | {"SPANFUSE_HOME": f"{folder}/home"}
+    printed = subprocess.check_output([sys.executable, "-c", METER, *map(str, command)], cwd=folder, env=own_home)
+    seconds, megabytes = map(float, printed.split())
+    return seconds, megabytes
 
 
 def quickest(folder: str, *command: object) -> float:

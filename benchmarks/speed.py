@@ -17,7 +17,7 @@ def main(peer_python: str, *parts: str) -> None:
     print(f"\nOn {cpu_count()} cores; in seconds, unless the work names another unit.\n")
     print("| work | beside | ours | theirs | theirs / ours |\n|---|---|---|---|---|")
     for work, beside, ours, theirs in rows:
-        print(f"| {work} | {beside} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.2f} |")
+        print(f"| {work} | {beside} | {ours:.4g} | {theirs:.4g} | {theirs / ours:.2f} |")
 
 
 if __name__ == "__main__":

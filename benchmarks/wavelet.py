@@ -52,6 +52,7 @@ def compare(length: int) -> tuple[float, float]:
 
 
 def measure() -> list[tuple[str, str, float, float]]:
+    seconds(WaveletFeatures().fit_transform, np.ones((SAMPLES // 64, 256)))  # an idle core is slow to start
     ours, theirs = (geometric_mean(times) for times in zip(*map(compare, LENGTHS), strict=True))
     for length in OTHER_LENGTHS:
         compare(length)
