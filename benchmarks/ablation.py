@@ -21,13 +21,17 @@ def errors(contests: dict[str, Contest], cache: Cache, *overrides: str) -> dict[
 
 def main() -> None:
     contests = {name: Contest.of(build()) for name, build in DEVELOPMENT.items()}
-    removals = {f"`{name}`": f"model.learners.{name}=null" for name in compose().settings.model.learners}
+    learners = compose().settings.model.learners
+    removals = {f"`{name}`": [f"model.learners.{name}=null"] for name in learners} | {
+        "smoothing": ["model.smooth=false"],
+        "distrust": [f"model.learners.{name}.delicate=false" for name, own in learners.items() if own.delicate],
+    }
     with TemporaryDirectory() as folder:
         cache = Cache(Path(folder))
         whole = errors(contests, cache)
         print("| without | error, times that of the whole | the case that suffers most |\n|---|---|---|")
-        for part, override in (removals | {"smoothing": "model.smooth=false"}).items():
-            found = errors(contests, cache, override)
+        for part, overrides in removals.items():
+            found = errors(contests, cache, *overrides)
             ratios = {name: (found[name] + NOISE) / (whole[name] + NOISE) for name in contests}
             worst = max(ratios, key=ratios.__getitem__)
             suffering = f"{worst}: {whole[worst]:.3f} to {found[worst]:.3f}"

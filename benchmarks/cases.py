@@ -48,6 +48,19 @@ def cwru(window: int, windows: int, train: list[int], test: list[int], noise: fl
     return Case(split(replace(dataset, sources=sources), train, test), window)
 
 
+def noisier_in_test(case: Case, noise: float) -> Case:
+    random, tested = np.random.default_rng(0), case.dataset.records["split"] == "test"
+
+    def spoilt(signal: np.ndarray, test: bool) -> np.ndarray:
+        return signal + test * noise * signal.std() * random.standard_normal(len(signal))
+
+    sources = {
+        name: Source.waveform(map(spoilt, own.readings, tested), own.rates_hz)
+        for name, own in case.dataset.sources.items()
+    }
+    return replace(case, dataset=replace(case.dataset, sources=sources))
+
+
 def survey(description: str, folder: str) -> Dataset:
     with TemporaryDirectory() as scratch:
         (Path(scratch) / "data").symlink_to(sample_data() / folder)
@@ -83,6 +96,7 @@ def merged(case: Case, coarser: Callable[[str], str]) -> Case:
 DEVELOPMENT: dict[str, Callable[[], Case]] = {
     "CWRU, 100 samples, 3 loads": lambda: cwru(100, 60, [1, 2, 3], [0]),
     "CWRU, 200 samples, 1 load": lambda: cwru(200, 40, [3], [0, 1]),
+    "CWRU, 256 samples, noisier than in training": lambda: noisier_in_test(cwru(256, 20, [0, 3], [1, 2]), 0.1),
     "CWRU, base sensor only": lambda: cwru(256, 40, [1, 2], [0, 3], channels="BA*"),
     "CWRU, drive end only, kind of fault": lambda: merged(
         cwru(100, 60, [0, 2], [1, 3], channels="DE*"), lambda label: label.partition("/")[0]

@@ -10,9 +10,11 @@ learners:
   fine_spectrum:
     feature: ${model.fine}
     classifier: ${model.lda}
+    delicate: true
   fine_spectrum_kernel:
     feature: ${model.fine}
     classifier: ${model.ridge}
+    delicate: true
   shared_spectrum:
     feature: {name: capon, options: {order: 48, loading: 1.0e-2}}
     classifier: ${model.lda}

@@ -53,6 +53,13 @@ def test_a_dead_or_noisy_sensor_costs_little_more_than_never_having_it(run, bear
         assert set(result.predictions["left_out"]) == {sensor}
 
 
+@pytest.mark.parametrize(("loudness", "least"), [(0.03, 0.9), (0.1, 0.9), (0.3, 0.8)])
+def test_faint_noise_that_training_lacked_costs_little(comparison, unseen, loudness, least):
+    hiss = noise(loudness)
+    noisier = with_signals(unseen, lambda signal: signal + hiss(signal))
+    assert spanfuse.predict(comparison.model, noisier).metrics["accuracy"] > least
+
+
 def test_an_unseen_load_is_familiar(comparison, unseen):
     assert not comparison.model.predict(unseen)["unfamiliar"].any()
 

@@ -8,6 +8,7 @@ import numpy as np
 from spanfuse.data import Array
 from spanfuse.data.samples import Samples
 from spanfuse.data.splits import inner_folds
+from spanfuse.features import Feature
 from spanfuse.fusion.sets import Sets
 from spanfuse.metrics import pooled
 from spanfuse.models.resemblance import Resemblance
@@ -63,7 +64,12 @@ def fit(recipe: Recipe, train: Samples, execution: Execution) -> Fit:
             trained=[outcome.trained for outcome in outcomes[-count:] if outcome.trained],
             fusion=lesson.fusion,
             selected=selected,
-            resemblance=_resemblance(training),
+            resemblance=_resemblance(training, SIGNATURE, by_fold=True),
+            guards={
+                name: _resemblance(training, learner.feature, by_fold=False)
+                for name, learner in recipe.learners.items()
+                if learner.delicate
+            },
             screen=recipe.screen,
             window_sets=Sets.fit(answer, y, lesson.fold),
             record_sets=Sets.fit(pooled(answer, lesson.record) if folds else answer, y[first], lesson.fold[first]),
@@ -86,12 +92,12 @@ def select(lesson: Lesson) -> str:
     return best if gains.mean() > noise else trusted
 
 
-def _resemblance(training: Training) -> dict[str, Resemblance]:
-    samples = training.samples
-    y, held_out = samples.labels(training.classes), [np.isin(samples.record, fold.test) for fold in training.folds]
+def _resemblance(training: Training, feature: Feature, by_fold: bool) -> dict[str, Resemblance]:
+    samples, y = training.samples, training.samples.labels(training.classes)
+    held_out = [np.isin(samples.record, fold.test) for fold in training.folds if by_fold]
     return {
         name: Resemblance.fit(
-            source_features(samples, SIGNATURE, name, training.n_jobs)[rows], y[rows], [held[rows] for held in held_out]
+            source_features(samples, feature, name, training.n_jobs)[rows], y[rows], [held[rows] for held in held_out]
         )
         for name in samples.layout.sources
         if (rows := samples.present(name)).any()

@@ -20,6 +20,7 @@ from spanfuse.pipeline.threads import one_thread
 
 SIGNATURE = Feature("signature")  # what resemblance is judged on
 SUSPECT = 1.3  # a faulty sensor lies at least this far out, and its square times as far as the median sensor
+DISTRUST = 3  # how steeply a delicate member fades beyond the usual distance
 CHUNK = 1 << 22  # signal values at a time
 COVERAGE = 0.9
 
@@ -57,6 +58,7 @@ class Model:
     screen: bool
     window_sets: Sets
     record_sets: Sets
+    guards: dict[str, dict[str, Resemblance]] = field(default_factory=dict)  # by delicate learner, then source
     card: dict[str, Any] = field(default_factory=dict)  # how it scored on held-out data
 
     def __repr__(self) -> str:
@@ -103,9 +105,21 @@ class Model:
         scores, seconds = [], []
         for member, trained in zip(self.members, self.trained, strict=True):
             start = time.perf_counter()
-            scores.append(trained.scores(member.inputs(samples, n_jobs)))
+            scores.append(trained.scores(member.inputs(samples, n_jobs)) * self._trust(member, samples))
             seconds.append(time.perf_counter() - start)
         return self.fusion.unsmoothed(np.array(scores)), present, unfamiliar, used, np.array(seconds)
+
+    def _trust(self, member: Member, samples: Samples) -> Array:
+        """(samples, 1). Faint noise fills a spectrum's valleys, and would leave a delicate member sure and wrong."""
+        squares = [
+            guard.distance(source_features(samples, member.feature, name)) ** 2
+            for name, guard in self.guards.get(member.learner, {}).items()
+            if name in member.sources and not self.layout.sources[name].scalar
+        ]
+        if not squares:
+            return np.ones((1, 1), np.float32)
+        mean = np.nansum(squares, axis=0) / np.maximum(np.isfinite(squares).sum(axis=0), 1)
+        return np.maximum(mean, 1).astype(np.float32)[:, None] ** -DISTRUST
 
     def _screened(self, samples: Samples, present: dict[str, Array], distances: dict[str, Array]) -> dict[str, Array]:
         """A sensor that stands out from the others is faulty. Where most lie far out, the structure has changed."""

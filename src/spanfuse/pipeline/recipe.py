@@ -23,6 +23,7 @@ class Learner:
     levels: Sequence[str] = ("single", "feature")
     sources: Literal["all", "waveforms", "impacts", "steady"] = "all"
     maps: bool = True  # whether it also takes records that have positions
+    delicate: bool = False  # it reads faint detail, so it is trusted less on signals that differ in that detail
     unit: str | None = None  # only scalars in this unit, which no other learner then takes
 
     def takes(self, timing: Timing) -> bool:

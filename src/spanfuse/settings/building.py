@@ -54,6 +54,7 @@ def recipe(configuration: Configuration) -> Recipe:
             own.levels,
             own.sources,
             own.maps,
+            own.delicate,
             own.unit,
         )
         for name, own in model.learners.items()

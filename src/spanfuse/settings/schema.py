@@ -38,6 +38,7 @@ class LearnerSettings(_Strict):
     levels: list[Literal["single", "data", "feature"]] = ["single", "feature"]
     sources: Literal["all", "waveforms", "impacts", "steady"] = "all"
     maps: bool = True
+    delicate: bool = False
     unit: str | None = None
 
 
