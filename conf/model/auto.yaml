@@ -16,7 +16,7 @@ learners:
     classifier: ${model.ridge}
     delicate: true
   peaks_kernel:
-    feature: {name: capon, options: {order: 40, loading: 0.1}}
+    feature: {name: capon, options: {order: 40, loading: 0.5}}
     classifier: ${model.ridge}
     maps: false
   shared_spectrum:

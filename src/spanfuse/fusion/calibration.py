@@ -9,6 +9,7 @@ from spanfuse.data import Array
 from spanfuse.fusion.rules import logs, softmax
 
 PULL = 20.0  # in records: how strongly stacking weights are drawn towards their first guess
+RESERVE = 0.15  # of the weight, shared equally, so that some member still speaks when the best ones fail
 MOST_SAMPLES = 4000  # a few weights need no more
 
 
@@ -58,7 +59,8 @@ def stacking_weights(votes: Array, y: Array, prior: Array, independent: int) -> 
     shares /= shares.sum()
     departure = np.eye(count) - shares[:, None]
     penalty = PULL * np.sqrt(max(1, len(rows) / max(independent, 1))) * departure.T @ departure + 0.1
-    return _fit(evidence, y[rows], shares, penalty, [1e-4] * count, logs(prior) + _class_shift(y[rows], prior))
+    weights = _fit(evidence, y[rows], shares, penalty, [1e-4] * count, logs(prior) + _class_shift(y[rows], prior))
+    return (1 - RESERVE) * weights + RESERVE * weights.mean()
 
 
 def _class_shift(y: Array, prior: Array | None) -> Array | int:

@@ -15,7 +15,7 @@ from spanfuse.pipeline.members import Member
 from spanfuse.pipeline.recipe import Recipe
 
 ALL_MEMBERS = "decision: all members"
-LEAST_SHARE = 1 / 3  # of the sources' learnt weight, which those present must hold
+MOST_MISSING = 1 / 3  # of a stack's weight, on the members of single sources that a sample lacks
 DOUBT = 0.005  # the chance that a member is simply wrong, as on a kind of record that it never saw
 
 
@@ -105,7 +105,7 @@ class Fusion:
         elif method.rule and method.rule.name == "stacking" and len(method.sources) > 1:
             # Weights learnt beside a strong source undervalue the others once it is gone.
             present = np.array([usable[source] for source in method.sources])
-            lacking |= (self._source_shares(method, method.rule) @ present < LEAST_SHARE) | (present.sum(axis=0) < 2)
+            lacking |= (self._source_shares(method, method.rule) @ ~present > MOST_MISSING) | (present.sum(axis=0) < 2)
         if not lacking.any() or not self.singles:
             return answer
         rest = finished.get("decision: product")
@@ -117,7 +117,7 @@ class Fusion:
         weights = rule.weights
         if not method.over_sources:
             weights = np.array([weights[np.isin(method.members, single.members)].sum() for single in self.singles])
-        return weights / weights.sum()
+        return weights / rule.weights.sum()
 
     def _recalibrated(self, method: Method, plain: Array, truth: HeldOut, near: Neighbourhood | None) -> Method:
         if not (truth.y >= 0).any() or (method.rule is None and not self.smoothing.radius):
