@@ -15,10 +15,6 @@ learners:
     feature: ${model.fine}
     classifier: ${model.ridge}
     delicate: true
-  peaks_kernel:
-    feature: {name: capon, options: {order: 40, loading: 0.5}}
-    classifier: ${model.ridge}
-    maps: false
   shared_spectrum:
     feature: {name: capon, options: {order: 48, loading: 1.0e-2}}
     classifier: ${model.lda}
