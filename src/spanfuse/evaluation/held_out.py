@@ -81,10 +81,6 @@ class Trial:
     def guessed(self, probabilities: Array) -> Array:
         return np.where(np.isnan(probabilities), self._priors, probabilities)
 
-    def gather(self, compute: Callable[[Scored], Array]) -> Array:
-        """Probabilities that each fold computes over its own classes, ready to score."""
-        return self.guessed(self._gathered(compute))
-
     @cached_property
     def _priors(self) -> Array:
         return self._gathered(lambda fold: np.tile(fold.fit.model.fusion.prior, (len(fold.test), 1)))

@@ -8,6 +8,7 @@ import numpy as np
 from spanfuse.data import Array
 from spanfuse.features.stretch import best_stretch, interpolated, unstretched
 from spanfuse.models.protocol import Classifier, Fitted, Task
+from spanfuse.models.scaling import known_mean
 
 ROUNDS = 3  # of matching spectra to the template and averaging them into a sharper one
 TEMPLATE_SAMPLES = 200
@@ -42,22 +43,17 @@ class Aligned:
 
     def fit(self, task: Task) -> FittedAligned:
         amplitudes = np.sqrt(task.x[:: -(-len(task.x) // TEMPLATE_SAMPLES)])
-        template = _mean(amplitudes)
+        template = known_mean(amplitudes)
         for _ in range(ROUNDS):
-            template = _mean(unstretched(amplitudes, best_stretch(amplitudes, template)))
+            template = known_mean(unstretched(amplitudes, best_stretch(amplitudes, template)))
         # Bands are narrow where the structure rings, however much faster than that it was sampled.
         weight = np.r_[0, np.cumsum(template.sum(axis=0) + 1e-6, dtype=float)]
         steps = np.linspace(0, weight[-1], 2 * min(self.bands, template.shape[1] // 2) + 3)
         edges = np.interp(steps, weight, np.arange(len(weight)))
         bands = _bands(task.x, template, edges, self.floor)
-        fill = _mean(bands) * (np.nan if getattr(self.classifier, "accepts_missing", False) else 1)
+        fill = known_mean(bands) * (np.nan if getattr(self.classifier, "accepts_missing", False) else 1)
         fitted = self.classifier.fit(Task(np.where(np.isnan(bands), fill, bands), task.y, task.seed))
         return FittedAligned(template, edges, self.floor, fill, fitted)
-
-
-def _mean(values: Array) -> Array:
-    """Over the samples that have a value; zero where none has."""
-    return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0, dtype=np.float32), 1)
 
 
 def _bands(power: Array, template: Array, edges: Array, floor: float) -> Array:

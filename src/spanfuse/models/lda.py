@@ -8,6 +8,7 @@ import numpy as np
 from spanfuse.data import Array
 from spanfuse.errors import InputError
 from spanfuse.models.protocol import Task
+from spanfuse.models.scaling import known_mean
 
 MOST_FACTORS = 512  # beyond this the covariance is approximated, so that time stays linear in the features
 TYPICAL_MARGIN = 8.0  # nats; scores that separate the training data further are scaled down
@@ -51,7 +52,7 @@ class Lda:
 
     def fit(self, task: Task) -> FittedLda:
         known = ~np.isnan(task.x)
-        centre = np.nansum(task.x, axis=0) / np.maximum(known.sum(axis=0, dtype=np.float32), 1)
+        centre = known_mean(task.x)
         x = np.where(known, task.x - centre, np.float32(0))
         membership = np.eye(task.n_classes, dtype=np.float32)[task.y]
         counts = membership.T @ known.astype(np.float32)

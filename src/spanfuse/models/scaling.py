@@ -22,3 +22,8 @@ class Scaling:
 
     def __call__(self, x: Array) -> Array:
         return (x - self.mean) / self.scale
+
+
+def known_mean(values: Array) -> Array:
+    """Over the samples that have a value; zero where none has."""
+    return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0, dtype=np.float32), 1)

@@ -65,11 +65,7 @@ def fit(recipe: Recipe, train: Samples, execution: Execution) -> Fit:
             fusion=lesson.fusion,
             selected=selected,
             resemblance=_resemblance(training, SIGNATURE, by_fold=True),
-            guards={
-                name: _resemblance(training, learner.feature, by_fold=False)
-                for name, learner in recipe.learners.items()
-                if learner.delicate
-            },
+            guards=_guards(training),
             screen=recipe.screen,
             window_sets=Sets.fit(answer, y, lesson.fold),
             record_sets=Sets.fit(pooled(answer, lesson.record) if folds else answer, y[first], lesson.fold[first]),
@@ -90,6 +86,14 @@ def select(lesson: Lesson) -> str:
     # Where both are almost never wrong, a smaller loss shows only more confidence.
     noise = gains.std() / np.sqrt(len(gains)) + 0.01 * len(record) / len(gains)
     return best if gains.mean() > noise else trusted
+
+
+def _guards(training: Training) -> dict[str, dict[str, Resemblance]]:
+    """Delicate learners that read the same feature share one fit."""
+    delicate = {name: learner.feature for name, learner in training.recipe.learners.items() if learner.delicate}
+    features = {repr(feature): feature for feature in delicate.values()}
+    fitted = {key: _resemblance(training, feature, by_fold=False) for key, feature in features.items()}
+    return {name: fitted[repr(feature)] for name, feature in delicate.items()}
 
 
 def _resemblance(training: Training, feature: Feature, by_fold: bool) -> dict[str, Resemblance]:

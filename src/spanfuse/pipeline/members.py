@@ -13,6 +13,7 @@ from spanfuse.data.samples import Samples
 from spanfuse.errors import InputError
 from spanfuse.features import Feature
 from spanfuse.models import Classifier, Fitted, Task
+from spanfuse.models.scaling import known_mean
 from spanfuse.pipeline.recipe import Learner, Recipe
 
 MOST_FOR_SUBSETS = 6
@@ -48,11 +49,11 @@ def source_features(samples: Samples, feature: Feature, name: str, n_jobs: int =
 
 
 def plan_members(recipe: Recipe, samples: Samples) -> list[Member]:
-    layout = samples.layout
+    layout, mapped = samples.layout, samples.dataset.mapped
     claimed = {learner.unit for learner in recipe.learners.values()}
     members: dict[str, Member] = {}
     for name, learner in recipe.learners.items():
-        if samples.dataset.mapped and not learner.maps:
+        if mapped and not learner.maps:
             continue
         sources = [
             source
@@ -171,9 +172,7 @@ def _prepare(job: Job) -> tuple[Task | None, Array, Array | None]:
     seen = np.bincount(y, minlength=job.classes) > 0
     if seen.sum() < 2:
         return None, seen, None
-    fill = None
-    if not getattr(job.classifier, "accepts_missing", False):
-        fill = np.nansum(x, axis=0) / np.maximum((~np.isnan(x)).sum(axis=0, dtype=np.float32), 1)
+    fill = None if getattr(job.classifier, "accepts_missing", False) else known_mean(x)
     renumbered = np.cumsum(seen) - 1
     validation = None
     if job.held_out:

@@ -13,6 +13,7 @@ from spanfuse.data.samples import Samples
 from spanfuse.features import Feature
 from spanfuse.fusion.sets import Sets
 from spanfuse.models.resemblance import Resemblance
+from spanfuse.models.scaling import known_mean
 from spanfuse.pipeline.holdout import neighbourhood
 from spanfuse.pipeline.members import Member, Trained, source_features
 from spanfuse.pipeline.methods import Fusion
@@ -118,8 +119,7 @@ class Model:
         ]
         if not squares:
             return np.ones((1, 1), np.float32)
-        mean = np.nansum(squares, axis=0) / np.maximum(np.isfinite(squares).sum(axis=0), 1)
-        return np.maximum(mean, 1).astype(np.float32)[:, None] ** -DISTRUST
+        return np.maximum(known_mean(np.array(squares)), 1).astype(np.float32)[:, None] ** -DISTRUST
 
     def _screened(self, samples: Samples, present: dict[str, Array], distances: dict[str, Array]) -> dict[str, Array]:
         """A sensor that stands out from the others is faulty. Where most lie far out, the structure has changed."""
